@@ -1,0 +1,124 @@
+"""Sentence pairs in several directions as one fairseq dataset, and their batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from fairseq.data import FairseqDataset, data_utils
+
+from ..directions import Direction
+from ..layout import Frame
+from ..manifest import Manifest
+from ..models.packing import padded
+from .binary import Sentences, StoredSentences
+
+
+@dataclass
+class Pairs:
+    """Chosen rows of two parallel columns."""
+
+    direction: Direction
+    sources: Sentences
+    targets: Sentences
+    rows: np.ndarray
+    synthetic: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def select(self, which: np.ndarray) -> "Pairs":
+        return replace(self, rows=self.rows[which])
+
+    def widths(self, frame: Frame) -> np.ndarray:
+        """The length of each pair's longer side, with its tags."""
+        sources = self.sources.lengths(self.rows) + frame.around_source
+        return np.maximum(sources, self.targets.lengths(self.rows) + len(frame.before_target))
+
+
+def stored_pairs(manifest: Manifest, split: str, directions: Sequence[Direction]) -> list[Pairs]:
+    """For each direction and each corpus, the rows that have both languages."""
+    columns: dict[object, Sentences] = {}
+    found = []
+    for direction in directions:
+        for corpus in manifest.holding(split, *direction):
+            paths = [corpus.path(manifest.folder, language, "bin") for language in direction]
+            columns |= {path: StoredSentences(path) for path in paths if path not in columns}
+            sources, targets = (columns[path] for path in paths)
+            rows = np.flatnonzero((sources.sizes > 1) & (targets.sizes > 1)).astype(np.uint32)
+            if len(rows):
+                found.append(Pairs(direction, sources, targets, rows))
+    return found
+
+
+class Example(NamedTuple):
+    id: int
+    direction: Direction
+    source: list[int]
+    target: list[int]
+
+
+class PairDataset(FairseqDataset):
+    """Ids count through `parts` in order, so they are unique across directions."""
+
+    def __init__(self, parts: list[Pairs], frames: dict[Direction, Frame]) -> None:
+        self.parts, self.frames = parts, frames
+        self.starts = np.cumsum([0, *map(len, parts)])
+        self.sizes = np.concatenate([part.widths(frames[part.direction]) for part in parts])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, index: int) -> Example:
+        number = int(self.starts.searchsorted(index, "right")) - 1
+        part = self.parts[number]
+        row = int(part.rows[index - self.starts[number]])
+        return Example(int(index), part.direction, part.sources[row], part.targets[row])
+
+    def collater(self, samples: list[Example]) -> dict:
+        if not samples:
+            return {}
+        # Rows of one language lie together, so that its layer runs once on a slice.
+        samples = sorted(samples, key=lambda example: self.frames[example.direction].language)
+        framed = [(self.frames[example.direction], example) for example in samples]
+        sources = [frame.source(example.source) for frame, example in framed]
+        return {
+            "id": torch.tensor([example.id for example in samples]),
+            "directions": [str(example.direction) for example in samples],
+            "nsentences": len(samples),
+            "ntokens": sum(len(example.target) + 1 for example in samples),
+            "net_input": {
+                "src_tokens": padded(sources),
+                "src_lengths": torch.tensor([len(source) for source in sources]),
+                "prev_output_tokens": padded([frame.before_target + example.target for frame, example in framed]),
+                "languages": torch.tensor([frame.language for frame, _ in framed]),
+            },
+            "target": padded([frame.labels(example.target) for frame, example in framed]),
+        }
+
+    def batches(self, max_tokens: int | None, max_sentences: int | None, rng: np.random.Generator | None) -> list:
+        """Batches of similar length that hold every pair once, shuffled if there is an `rng`."""
+        order = rng.permutation(len(self)) if rng else np.arange(len(self))
+        order = order[np.argsort(self.sizes[order], kind="stable")]
+        sizes = self.sizes[order].astype(np.int64)
+        if max_tokens:
+            sizes = sizes.clip(max=max_tokens)  # a longer sentence gets a batch of its own
+        # With a multiple above 1, fairseq silently drops the last batch.
+        batches = data_utils.batch_by_size(order, None, sizes, max_tokens, max_sentences, 1)
+        return [batches[index] for index in rng.permutation(len(batches))] if rng else batches
+
+
+def fill_last_round(batches: list[np.ndarray], workers: int) -> list[np.ndarray]:
+    """Share the last batches between all workers.
+
+    A worker without one replays a dummy, and fairseq then forgets the size of the real batches
+    that it accumulated in that update.
+    """
+    if not (left_over := len(batches) % workers):
+        return batches
+    last = batches[-left_over:]
+    while len(last) < workers and len(max(last, key=len)) > 1:
+        last.sort(key=len)
+        last += np.array_split(last.pop(), 2)
+    return batches[:-left_over] + last

@@ -1,0 +1,88 @@
+"""The one way from source ids to translations, behind every command and `Translator`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ..directions import ZERO_SHOT, Direction
+from ..lexicon import Lexicons
+from ..spec import ModelSpec
+from ..text import restore_case
+from ..vocabulary import Vocabulary
+from .options import Hypothesis, Request, Search, SearchOptions
+from .splitting import split_long
+
+logger = logging.getLogger(__name__)
+
+
+class Decoder:
+    def __init__(
+        self, spec: ModelSpec, vocabulary: Vocabulary, search: Search, lexicons: Lexicons | None, batch_tokens: int
+    ) -> None:
+        self.spec, self.vocabulary, self.search = spec, vocabulary, search
+        self.lexicons, self.batch_tokens = lexicons, batch_tokens
+
+    def drafts(self, direction: Direction, options: SearchOptions) -> bool:
+        """Whether the search leans on the lexicons' draft. A zero-shot direction stays truly zero-shot."""
+        weight = self.spec.draft_weight if options.draft_weight is None else options.draft_weight
+        covered = self.lexicons is not None and self.lexicons.covers(direction)
+        return weight > 0 and covered and self.spec.kind(direction) != ZERO_SHOT
+
+    def __call__(
+        self, sources: Sequence[list[int]], directions: Sequence[Direction], options: SearchOptions
+    ) -> list[list[Hypothesis]]:
+        """The n best hypotheses for each source, in order. An empty source gives empty ones."""
+        if options.draft_weight is None:
+            options = replace(options, draft_weight=self.spec.draft_weight)
+        longest = min(self.spec.longest_source, self.spec.shape.positions - 4)
+        lines = [
+            [self._request(part, direction, options) for part in split_long(source, longest, self.vocabulary)]
+            for source, direction in zip(sources, directions, strict=True)
+        ]
+        found = iter(self._search_by_length(list(chain.from_iterable(lines)), options))
+        joined = [_join([next(found) for _ in parts], options.nbest) for parts in lines]
+        if cut_off := sum(best.cut_off for best, *_ in joined):
+            logger.warning(f"{cut_off} of {len(joined)} translations reached the length limit and were ended there")
+        return joined
+
+    def text(self, source: str, hypothesis: Hypothesis) -> str:
+        output = self.vocabulary.decode(hypothesis.ids)
+        return restore_case(source, output) if self.vocabulary.lowercase else output
+
+    def _request(self, source: list[int], direction: Direction, options: SearchOptions) -> Request:
+        frame = self.spec.layout.frame(self.vocabulary, *direction)
+        room = self.spec.shape.positions - len(frame.before_target)
+        draft = []
+        if self.lexicons and self.drafts(direction, options):
+            (draft,) = self.vocabulary.encode([self.lexicons.translate(self.vocabulary.decode(source), direction)])
+        return Request(
+            source, frame, max(1, min(int(options.max_len_a * len(source) + options.max_len_b), room)), draft
+        )
+
+    def _search_by_length(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
+        order = sorted(range(len(requests)), key=lambda index: -len(requests[index].source))
+        found: list[list[Hypothesis]] = [[] for _ in requests]
+        start = 0
+        while start < len(order):
+            size = max(1, self.batch_tokens // ((len(requests[order[start]].source) + 8) * options.beam))
+            batch = sorted(order[start : start + size], key=lambda index: requests[index].frame.language)
+            for index, hypotheses in zip(batch, self.search([requests[i] for i in batch], options), strict=True):
+                found[index] = hypotheses
+            start += size
+        return found
+
+
+def _join(parts: list[list[Hypothesis]], nbest: int) -> list[Hypothesis]:
+    """The hypotheses of a line from those of its parts, rank by rank."""
+    if not parts:
+        return [Hypothesis([], 0.0, [0.0], False)] * nbest
+    return [
+        Hypothesis(
+            [index for part in ranked for index in part.ids],
+            sum(part.score for part in ranked) / len(ranked),
+            [value for part in ranked for value in part.log_probs[:-1]] + ranked[-1].log_probs[-1:],
+            any(part.cut_off for part in ranked),
+        )
+        for ranked in zip(*parts, strict=False)
+    ]

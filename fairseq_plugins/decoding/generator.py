@@ -1,0 +1,98 @@
+"""The decoder in the form that fairseq-generate and fairseq-interactive call."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..directions import Direction
+from ..errors import UserError
+from ..files import write_lines
+from ..manifest import Manifest
+from ..vocabulary import EOS, Vocabulary
+from .decoder import Decoder
+from .options import Hypothesis, SearchOptions
+
+_UNSUPPORTED = (
+    *("constraints", "prefix_size", "print_alignment", "no_repeat_ngram_size", "lm_path", "match_source_len"),
+    *("score_reference", "replace_unk"),
+)
+
+
+def search_options(cfg: Any, draft_weight: float | None) -> SearchOptions:
+    """Read fairseq's generation options."""
+    unsupported = [name for name in _UNSUPPORTED if getattr(cfg, name)]
+    unsupported += [name for name in ("diverse_beam_groups", "diversity_rate") if getattr(cfg, name) > 0]
+    if unsupported:
+        raise UserError(f"--{unsupported[0].replace('_', '-')} is not supported by direction_translation.")
+    if not cfg.sampling and (cfg.sampling_topk > 0 or cfg.sampling_topp > 0):
+        raise UserError("--sampling-topk and --sampling-topp need --sampling.")
+    # fairseq's default cap of 200 would cut long translations and let short ones ramble.
+    limit = (
+        {} if (cfg.max_len_a, cfg.max_len_b) == (0, 200) else {"max_len_a": cfg.max_len_a, "max_len_b": cfg.max_len_b}
+    )
+    return SearchOptions(
+        beam=cfg.beam,
+        nbest=cfg.nbest,
+        length_penalty=0 if cfg.unnormalized else cfg.lenpen,
+        sampling=cfg.sampling,
+        top_k=max(cfg.sampling_topk, 0),
+        top_p=cfg.sampling_topp if cfg.sampling_topp > 0 else 1.0,
+        temperature=cfg.temperature,
+        draft_weight=draft_weight,
+        **limit,
+    )
+
+
+class Generator:
+    eos = EOS
+
+    def __init__(self, decoder: Decoder, options: SearchOptions) -> None:
+        self.decoder, self.options = decoder, options
+
+    def translate(self, sample: dict, directions: list[Direction]) -> list[list[Hypothesis]]:
+        frames = self.decoder.spec.layout.frames(self.decoder.vocabulary, list(set(directions)))
+        rows = zip(
+            *(sample["net_input"][key].tolist() for key in ("src_tokens", "src_lengths")), directions, strict=True
+        )
+        sources = [ids[len(frames[d].before_source) : length - len(frames[d].after_source)] for ids, length, d in rows]
+        return self.decoder(sources, directions, self.options)
+
+
+def as_fairseq(hypothesis: Hypothesis) -> dict:
+    return {
+        "tokens": torch.tensor([*hypothesis.ids, EOS]),
+        "score": hypothesis.score,
+        "positional_scores": torch.tensor(hypothesis.log_probs),
+        "alignment": None,
+    }
+
+
+class Detokeniser:
+    """Takes the place of fairseq's `--bpe`, so that `D-` lines are plain text."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.ids = {symbol: index for index, symbol in enumerate(vocabulary.symbols)}
+
+    def decode(self, pieces: str) -> str:
+        symbols = pieces.split()
+        if not all(symbol in self.ids for symbol in symbols):  # --post-process has joined them already
+            return pieces
+        return self.vocabulary.decode([self.ids[symbol] for symbol in symbols])
+
+
+class HypothesisFiles:
+    """Collects fairseq-generate's output, which comes in batch order, and writes SRC-TGT.txt once it is whole."""
+
+    def __init__(self, folder: Path, manifest: Manifest, split: str, directions: list[Direction]) -> None:
+        self.folder = folder
+        self.sources = {d: [source for source, _ in manifest.pairs(split, d)] for d in directions}
+        self.found: dict[Direction, dict[int, Hypothesis]] = {direction: {} for direction in directions}
+
+    def add(self, decoder: Decoder, index: int, direction: Direction, hypothesis: Hypothesis) -> None:
+        found, sources = self.found[direction], self.sources[direction]
+        found[index] = hypothesis
+        if len(found) == len(sources):
+            lines = map(decoder.text, sources, (found[index] for index in sorted(found)))
+            write_lines(self.folder / f"{direction}.txt", lines)

@@ -1,0 +1,52 @@
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from ..errors import UserError
+from ..layout import Frame
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    beam: int = 4
+    nbest: int = 1
+    length_penalty: float = 1.0
+    # An output has at most max_len_a * (its own source's pieces) + max_len_b pieces.
+    max_len_a: float = 3.0
+    max_len_b: int = 20
+    sampling: bool = False
+    top_k: int = 0
+    top_p: float = 1.0
+    temperature: float = 1.0
+    draft_weight: float | None = None  # None: the model's own
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.nbest <= self.beam <= 100:
+            raise UserError("The beam must be from 1 to 100, and at least as wide as the n-best list.")
+        if self.top_k < 0 or not 0 < self.top_p <= 1 or self.temperature <= 0:
+            raise UserError(
+                "Sampling needs a top-k of 0 or more, a top-p above 0 and up to 1, and a temperature above 0."
+            )
+
+
+class Request(NamedTuple):
+    """One sentence to search a translation for. Ids have no tags and no EOS."""
+
+    source: list[int]
+    frame: Frame
+    max_length: int
+    draft: list[int]
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]
+    score: float
+    log_probs: list[float]  # of each id, and of EOS
+    cut_off: bool
+
+
+class Search(Protocol):
+    def __call__(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
+        """Each request's hypotheses, best first."""
+
+    def seed(self, seed: int) -> None:
+        """Make the sampling that follows repeatable."""

@@ -1,0 +1,104 @@
+"""Writing files and folders so that nothing half-written looks finished, and versioned JSON."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import UserError
+
+INVENTORY = ".serumpun"
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".partial-{path.name}")
+    try:
+        draft.unlink(missing_ok=True)
+        yield draft
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder that becomes `path` if the block succeeds.
+
+    Each folder lists what was written to it, so that a rerun replaces only our own files.
+    """
+    path = path.resolve()
+    _refuse_foreign_files(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".partial-{path.name}-", dir=path.parent) as scratch:
+        draft = Path(scratch) / "new"
+        draft.mkdir()
+        yield draft
+        write_json(draft / INVENTORY, _contents(draft))
+        if path.exists():
+            _refuse_foreign_files(path)
+            path.rename(Path(scratch) / "old")
+        draft.rename(path)
+
+
+def _contents(folder: Path) -> list[str]:
+    names = (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
+    return sorted(name for name in names if Path(name).name not in (INVENTORY, ".DS_Store"))
+
+
+def _refuse_foreign_files(path: Path) -> None:
+    if path.is_file():
+        raise UserError(f"{path} is a file, and a folder is to be written there. Choose another name.")
+    ours = read_json(path / INVENTORY) if (path / INVENTORY).exists() else []
+    if foreign := sorted(set(_contents(path)) - set(ours)):
+        raise UserError(
+            f"{path} holds {foreign[0]}, which this command did not write and would delete. "
+            "Move it away, or choose another output folder."
+        )
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    with new_file(target) as draft:
+        try:
+            os.link(source, draft)
+        except OSError:  # some file systems have no hard links
+            shutil.copyfile(source, draft)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with new_file(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def stored_lines(path: Path) -> Iterator[str]:
+    """The lines of a file that this toolkit wrote."""
+    with path.open(encoding="utf-8", newline="\n") as file:
+        for line in file:
+            yield line.removesuffix("\n")
+
+
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    write_lines(path, [json.dumps(value, ensure_ascii=False, indent=indent)])
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Make it or copy it again.") from None
+
+
+def read_versioned(path: Path, version: int, what: str) -> dict[str, Any]:
+    """Read one of our JSON files, without its `format` key. `what` names its folder in errors."""
+    if not path.is_file():
+        raise UserError(f"{path.parent} is not {what}: it has no {path.name}.")
+    stored = read_json(path)
+    if (found := stored.pop("format", None)) != version:
+        raise UserError(f"{path} has format {found}, and this release reads format {version}. Upgrade serumpun.")
+    return stored

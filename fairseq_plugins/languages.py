@@ -1,0 +1,92 @@
+"""Language names as people type them, turned into ISO 639-3 codes."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from .errors import UserError
+
+MAX_LANGUAGES = 500
+_CODE = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?")
+# Individual languages that corpora use for their macrolanguage, and bibliographic codes.
+_SAME_LANGUAGE = {"zsm": "msa", "may": "msa", "cmn": "zho", "fil": "tgl"}
+
+
+@cache
+def _names(locale: str) -> Any:
+    from language_data import names, util
+
+    return names.load_trie(util.data_filename(f"trie/{locale}/name_to_language.marisa"))
+
+
+def _alpha3(code: str) -> str | None:
+    import langcodes
+
+    if not langcodes.tag_is_valid(code) or code in ("und", "mul", "mis", "zxx"):
+        return None
+    try:
+        found = langcodes.Language.get(code, normalize=len(code) == 2).to_alpha3()
+    except LookupError:
+        return None
+    return _SAME_LANGUAGE.get(found, found)
+
+
+@cache
+def iso_code(label: str) -> str | None:
+    """The code for `id`, `ind_Latn`, `Indonesian` or `Bahasa Jawa`; None for anything else.
+
+    Only whole names match: langcodes' own search reads `label` as a language.
+    """
+    label = label.strip().lower()
+    if (match := _CODE.fullmatch(label)) and (code := _alpha3(match[1])):
+        return code
+    name = " ".join(re.split(r"[\s_-]+", label)).removeprefix("bahasa ")
+    for locale in ("id", "en"):  # "Bali" is Balinese in Indonesian, and a Nigerian language in English
+        if name in _names(locale):
+            return _alpha3(_names(locale)[name][0].decode().split("-")[0])
+    return None
+
+
+def language_name(code: str) -> str:
+    import langcodes
+
+    return langcodes.Language.get(code).display_name() if iso_code(code) == code else code
+
+
+def parse_language(label: str) -> str:
+    """A language that the user named: its code, or the label itself if no table knows it."""
+    if code := iso_code(label):
+        return code
+    own = "_".join(label.split())
+    if not re.fullmatch(r"[^\W_]\w{0,39}", own):
+        raise UserError(f"{label!r} cannot name a language. Use a code such as ind, or up to 40 letters, digits and _.")
+    return own
+
+
+def parse_languages(labels: str) -> list[str]:
+    languages = [parse_language(label) for label in labels.split(",") if label.strip()]
+    if not languages or len(set(languages)) < len(languages):
+        raise UserError(f"{labels!r} must name each language once, with commas between, as in ind,jav.")
+    return languages
+
+
+def match_language(label: str, known: Sequence[str]) -> str | None:
+    if label in known:  # the usual case, without loading any table
+        return label
+    own = {language.lower(): language for language in known}
+    found = own.get("_".join(label.lower().split())) or iso_code(label)
+    return found if found in known else None
+
+
+def find_language(label: str, known: Sequence[str]) -> str:
+    if found := match_language(label, known):
+        return found
+    raise UserError(f"Unknown language {label!r}. Choose from: {', '.join(known)}.")
+
+
+def split_assignment(text: str, example: str) -> tuple[str, str]:
+    left, equals, right = (part.strip() for part in text.rpartition("="))
+    if not (left and equals and right):
+        raise UserError(f"Cannot read {text!r}. Write it like {example}.")
+    return left, right

@@ -1,0 +1,60 @@
+"""The table of contents of a prepared folder."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import permutations
+from pathlib import Path
+
+from .directions import Direction
+from .files import read_versioned, stored_lines, write_json
+
+FORMAT = 1
+SPLITS = ("train", "valid", "test")
+
+
+@dataclass
+class Corpus:
+    """Rows that are parallel in `languages`. Each language is stored once, and a missing cell is empty."""
+
+    split: str
+    number: int
+    languages: list[str]
+    rows: int
+
+    def path(self, folder: Path, language: str, suffix: str) -> Path:
+        return folder / f"{self.split}.{self.number}.{language}.{suffix}"
+
+
+@dataclass
+class Manifest:
+    folder: Path
+    languages: list[str]
+    corpora: list[Corpus]
+    fingerprint: str
+    lowercase: bool
+    report: dict
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        stored = read_versioned(folder / "manifest.json", FORMAT, "a folder made by `serumpun prepare`")
+        return cls(folder, **{**stored, "corpora": [Corpus(**corpus) for corpus in stored["corpora"]]})
+
+    def save(self) -> None:
+        fields = asdict(self)
+        write_json(fields.pop("folder") / "manifest.json", {"format": FORMAT, **fields})
+
+    def holding(self, split: str, *languages: str) -> list[Corpus]:
+        return [c for c in self.corpora if c.split == split and set(languages) <= set(c.languages)]
+
+    def directions(self, split: str) -> list[Direction]:
+        return [Direction(*pair) for pair in permutations(self.languages, 2) if self.holding(split, *pair)]
+
+    def pairs(self, split: str, direction: Direction) -> Iterator[tuple[str, str]]:
+        """The raw text of the rows that have both languages, in the order of the binarised pairs."""
+        for corpus in self.holding(split, *direction):
+            sources, targets = (stored_lines(corpus.path(self.folder, language, "txt")) for language in direction)
+            yield from (pair for pair in zip(sources, targets, strict=True) if all(pair))
+
+    def sentences(self, split: str, language: str) -> Iterator[str]:
+        for corpus in self.holding(split, language):
+            yield from filter(None, stored_lines(corpus.path(self.folder, language, "txt")))

@@ -1,0 +1,71 @@
+"""Reading and writing weights, without importing fairseq and without running code from a file."""
+
+import json
+import pickle
+from argparse import Namespace
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .errors import UserError
+from .models.network import Network
+from .spec import ModelSpec, load_spec
+from .vocabulary import Vocabulary
+
+WEIGHTS_FILE = "model.pt"
+Weights = dict[str, Tensor]
+
+# Restricted loading stays on. fairseq's checkpoints need only these plain containers beyond it.
+torch.serialization.add_safe_globals([Namespace, defaultdict, dict])
+
+
+def read_checkpoint(path: Path) -> Any:
+    if not path.is_file():
+        raise UserError(f"{path} does not exist. Give the path of a checkpoint.")
+    with path.open("rb") as file:
+        can_map = file.read(2) == b"PK"  # files from before torch 1.6 are not zip archives
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True, mmap=can_map)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+        if "GLOBAL" in str(error):
+            raise UserError(f"{path} holds objects that could run code when loaded, so it is refused.") from None
+        raise UserError(f"{path} is damaged or cut short. Copy it again, or delete it and train again.") from None
+
+
+def save_model(folder: Path, spec: ModelSpec, vocabulary: Vocabulary, weights: Weights) -> None:
+    """The weights file is a minimal fairseq checkpoint, so `fairseq-generate --path` takes it too."""
+    spec.save(folder, vocabulary)
+    state = {
+        "args": None,
+        "cfg": {
+            "model": {"_name": "cll_mbart", "spec": json.dumps(asdict(spec))},
+            "task": {"_name": "direction_translation"},
+        },
+        "model": {name: weight for name, weight in weights.items() if not name.startswith(("tlp.", "fingerprint"))},
+        "optimizer_history": [{"lr_scheduler_state": {}}],
+        "extra_state": {},
+    }
+    torch.save(state, folder / WEIGHTS_FILE)
+
+
+def load_weights(folder: Path) -> Weights:
+    return read_checkpoint(folder / WEIGHTS_FILE)["model"]
+
+
+def build_network(spec: ModelSpec, vocabulary: Vocabulary, weights: Weights) -> Network:
+    """A network in evaluation mode around `weights`, which are not copied."""
+    with torch.device("meta"):
+        network = Network(spec, vocabulary)
+    try:
+        network.load_state_dict(weights, assign=True)
+    except RuntimeError as error:
+        raise UserError(f"The weights do not fit the model's description: {error}") from None
+    return network.eval().requires_grad_(False)
+
+
+def load_network(folder: Path) -> Network:
+    return build_network(*load_spec(folder), load_weights(folder))

@@ -1,0 +1,92 @@
+"""The model's command-line options, and the spec that they stand for."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Optional
+
+from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+
+from ..errors import UserError
+from ..languages import find_language, split_assignment
+from ..layout import TAG_PLACES, Layout
+from ..spec import ModelSpec, Shape
+from ..vocabulary import Vocabulary
+
+ARCHITECTURES = {
+    "cll_mbart": Shape(1024, 4096, 16, 12, 12),
+    "cll_mbart_base": Shape(768, 3072, 12, 6, 6, scale_embedding=False),
+    "cll_mbart_small": Shape(192, 384, 4, 2, 2, positions=512, activation="relu"),
+}
+_SHAPE_OPTIONS = {
+    "encoder_embed_dim": "embed_dim",
+    "encoder_ffn_embed_dim": "ffn_dim",
+    "encoder_attention_heads": "heads",
+    "encoder_layers": "encoder_layers",
+    "decoder_layers": "decoder_layers",
+    "max_positions": "positions",
+    "activation_fn": "activation",
+}
+
+
+def option(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+# fairseq reads `Optional[...]` from the annotations, and does not understand `... | None`.
+@dataclass
+class CllMbartConfig(FairseqDataclass):
+    encoder_embed_dim: Optional[int] = option(None, "width of the encoder and the decoder")
+    encoder_ffn_embed_dim: Optional[int] = option(None, "width of every shared FFN")
+    encoder_attention_heads: Optional[int] = option(None, "heads of every attention block")
+    encoder_layers: Optional[int] = option(None, "number of encoder layers")
+    decoder_layers: Optional[int] = option(None, "number of decoder layers")
+    max_positions: Optional[int] = option(None, "longest sequence, tags included")
+    activation_fn: Optional[ChoiceEnum(["gelu", "relu"])] = option(None, "FFN activation")  # type: ignore[valid-type]
+    dropout: float = option(0.1, "dropout on embeddings and residual branches")
+    attention_dropout: float = option(0.0, "dropout on attention weights")
+    activation_dropout: float = option(0.0, "dropout inside FFNs")
+    cll_layers: str = option("all", "decoder layers with CLL: all, none, or numbers from 1 such as 1,3")
+    cll_dim: Optional[int] = option(None, "width of a language-specific layer (default: the FFN's)")
+    target_tag: ChoiceEnum(list(TAG_PLACES)) = option("encoder", "where the target's tag goes")  # type: ignore[valid-type]
+    source_tag: bool = option(False, "give the encoder the source language's tag")
+    tag_as: str = option("", "label one language as another, as in msa=ind")
+    pretrained: Optional[str] = option(None, "model folder to start from, which also sets the shape")
+    train_only_new: bool = option(False, "freeze all but the language-specific layers, the tags and the TLP head")
+    tlp_head: bool = option(False, "set by the criterion: build the language-prediction head")
+    spec: str = option("", "set by the model: its whole description, which checkpoints are rebuilt from")
+
+
+def build_spec(
+    cfg: CllMbartConfig, vocabulary: Vocabulary, targets: list[str], central: str | None, parent: ModelSpec | None
+) -> ModelSpec:
+    """The spec for a new run that trains towards `targets`, from scratch or from `parent`."""
+    given = {name: getattr(cfg, flag) for flag, name in _SHAPE_OPTIONS.items() if getattr(cfg, flag) is not None}
+    shape = replace(parent.shape if parent else ARCHITECTURES[cfg._name], **given)
+    if parent and shape != parent.shape:
+        raise UserError("--pretrained sets the model's shape. Remove the shape options.")
+    if shape.embed_dim % shape.heads:
+        raise UserError(f"The width {shape.embed_dim} must be a multiple of the {shape.heads} attention heads.")
+    pairs = (split_assignment(item, "msa=ind") for item in cfg.tag_as.split(",") if item)
+    tag_as = {find_language(a, vocabulary.languages): find_language(b, vocabulary.languages) for a, b in pairs}
+    layout = Layout(parent.layout.style if parent else "mbart50", str(cfg.target_tag), cfg.source_tag, tag_as)
+    layers = _parse_layers(cfg.cll_layers, shape.decoder_layers)
+    languages = sorted({layout.label(target) for target in targets} - {central}) if layers else []
+    width = cfg.cll_dim or shape.ffn_dim
+    if parent and parent.cll_languages:
+        if cfg.cll_dim not in (None, parent.cll_dim) or not set(parent.cll_layers) <= set(layers):
+            raise UserError(
+                f"{cfg.pretrained} has language-specific layers that these options would discard. "
+                "Train with CLL, and leave out --cll-layers and --cll-dim."
+            )
+        languages, width = sorted({*languages, *parent.cll_languages}), parent.cll_dim
+    return ModelSpec(
+        shape, layout, vocabulary.fingerprint, vocabulary.lowercase, languages, layers if languages else [], width
+    )
+
+
+def _parse_layers(text: str, count: int) -> list[int]:
+    if text in ("all", "none"):
+        return list(range(count)) if text == "all" else []
+    numbers = text.split(",")
+    if not all(number.strip().isdecimal() and 1 <= int(number) <= count for number in numbers):
+        raise UserError(f"--cll-layers must be all, none, or numbers from 1 to {count}, not {text!r}.")
+    return sorted({int(number) - 1 for number in numbers})

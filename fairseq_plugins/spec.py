@@ -1,0 +1,59 @@
+"""All that a model is, apart from its weights and vocabulary. Checkpoints and model folders store it."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .directions import ZERO_SHOT, Direction
+from .files import read_versioned, write_json
+from .layout import Layout
+from .vocabulary import Vocabulary
+
+FORMAT = 1
+SPEC_FILE = "model.json"
+
+
+@dataclass
+class Shape:
+    embed_dim: int
+    ffn_dim: int
+    heads: int
+    encoder_layers: int
+    decoder_layers: int
+    positions: int = 1024
+    activation: str = "gelu"
+    scale_embedding: bool = True
+    normalize_before: bool = True
+
+
+@dataclass
+class ModelSpec:
+    shape: Shape
+    layout: Layout
+    fingerprint: str
+    lowercase: bool
+    cll_languages: list[str] = field(default_factory=list)
+    cll_layers: list[int] = field(default_factory=list)  # counted from 0
+    cll_dim: int = 0
+    languages: list[str] = field(default_factory=list)  # those it was last trained on
+    unseen: list[str] = field(default_factory=list)  # added after pre-training
+    directions: dict[str, str] = field(default_factory=dict)  # the kind of each trained direction
+    longest_source: int = 256  # in pieces; longer lines are translated in parts
+    draft_weight: float = 0.0
+
+    def kind(self, direction: Direction) -> str:
+        return self.directions.get(str(direction), ZERO_SHOT)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "ModelSpec":
+        return cls(**{**stored, "shape": Shape(**stored["shape"]), "layout": Layout(**stored["layout"])})
+
+    def save(self, folder: Path, vocabulary: Vocabulary) -> None:
+        vocabulary.save(folder)
+        write_json(folder / SPEC_FILE, {"format": FORMAT, **asdict(self)})
+
+
+def load_spec(folder: Path) -> tuple[ModelSpec, Vocabulary]:
+    what = "a model (a run's model/ folder, or one made by `serumpun import`)"
+    spec = ModelSpec.from_dict(read_versioned(folder / SPEC_FILE, FORMAT, what))
+    return spec, Vocabulary.load(folder, spec.lowercase, spec.fingerprint)

@@ -1,0 +1,128 @@
+"""Normalising and filtering rows, with a count of every sentence that is left out and why."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from itertools import combinations
+
+import numpy as np
+
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.text import normalise
+
+from .readers.base import Source
+
+Dropped = Counter[tuple[str, str]]  # by (language, reason)
+_RATIO_SLACK = 10  # bytes added to both sides, so that "Ya." may translate "Of course it is."
+
+
+@dataclass(frozen=True)
+class Filters:
+    max_length: int = 2000  # characters
+    max_ratio: float = 3.0
+    min_score: float | None = None
+
+
+@dataclass
+class Block:
+    """Clean rows. `hashes` (rows, languages) identifies each cell's text, and is 0 for an empty one."""
+
+    languages: list[str]
+    cells: np.ndarray  # of str, (rows, languages)
+    hashes: np.ndarray
+    dropped: Dropped = field(default_factory=Counter)
+
+    def drop_cells(self, which: np.ndarray, reason: str) -> None:
+        which = which & (self.hashes != 0)
+        self.dropped.update({(name, reason): int(n) for name, n in zip(self.languages, which.sum(0), strict=True) if n})
+        self.cells[which], self.hashes[which] = "", 0
+
+    def drop_rows(self, which: np.ndarray, reason: str) -> None:
+        if which.any():
+            self.drop_cells(which[:, None], reason)
+            self.cells, self.hashes = self.cells[~which], self.hashes[~which]
+
+    def row_keys(self) -> np.ndarray:
+        return self.hashes.sum(1)
+
+    def pair_keys(self) -> np.ndarray:
+        """(pairs of languages, rows). Monolingual text is identified by its sentence alone."""
+        if len(self.languages) == 1:
+            return self.hashes.T
+        pairs = combinations(self.hashes.T, 2)
+        return np.array([np.where((first != 0) & (second != 0), first + second, 0) for first, second in pairs])
+
+
+class Cleaner:
+    """Turns raw rows into a Block. Without `filters`, only rows that have no pair are dropped."""
+
+    def __init__(self, source: Source, filters: Filters | None) -> None:
+        self.name, self.languages, self.scored, self.filters = source.name, source.languages, source.scored, filters
+
+    def __call__(self, rows: list[tuple[str, ...]]) -> Block:
+        columns = list(zip(*rows, strict=True))
+        texts = [list(map(normalise, column)) for column in columns[: len(self.languages)]]
+        hashes = np.array([_hashes(column, name) for column, name in zip(texts, self.languages, strict=True)]).T
+        lengths = np.array([list(map(len, column)) for column in texts]).T
+        hashes[lengths == 0] = 0
+        block = Block(self.languages, np.array(texts, dtype=object).T, hashes)
+        block.dropped.update(
+            {(n, "empty"): int(c) for n, c in zip(self.languages, (lengths == 0).sum(0), strict=True) if c}
+        )
+        if self.filters:
+            if self.scored and self.filters.min_score is not None:
+                block.drop_cells(self._scores(columns[-1])[:, None] < self.filters.min_score, "low score")
+            block.drop_cells(lengths > self.filters.max_length, "too long")
+            # Bytes, since a Japanese character says as much as about three Latin letters.
+            sizes = np.array([[len(text.encode()) for text in column] for column in texts]).T + _RATIO_SLACK
+            block.drop_cells(_ratios(sizes, block.hashes != 0) > self.filters.max_ratio, "length ratio")
+        block.drop_rows((block.hashes != 0).sum(1) < min(2, len(self.languages)), "no translation")
+        return block
+
+    def _scores(self, column: tuple[str, ...]) -> np.ndarray:
+        try:
+            return np.array(column, dtype=float)
+        except ValueError as error:
+            raise UserError(f"The scores of {self.name} must be one number a line ({error}).") from None
+
+
+def _hashes(texts: list[str], language: str) -> np.ndarray:
+    digests = [blake2b(f"{language} {text.lower()}".encode(), digest_size=8).digest() for text in texts]
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _ratios(sizes: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """How far each cell's length is from the closest other in its row, as a factor; 1 if it is alone."""
+    closest = np.full(sizes.shape, np.inf)
+    for column in range(sizes.shape[1]):
+        ratio = np.maximum(sizes / sizes[:, [column]], sizes[:, [column]] / sizes)
+        ratio[~present[:, column]], ratio[:, column] = np.inf, np.inf
+        closest = np.minimum(closest, ratio)
+    return np.where(np.isinf(closest), 1, closest)
+
+
+class KeySet:
+    """A set of 64-bit keys in 8 bytes each: a few sorted runs, merged as they grow."""
+
+    def __init__(self) -> None:
+        self.runs: list[np.ndarray] = []
+
+    def holds(self, keys: np.ndarray) -> np.ndarray:
+        found = np.zeros(keys.shape, bool)
+        for run in self.runs:
+            found |= run[run.searchsorted(keys).clip(max=len(run) - 1)] == keys
+        return found
+
+    def add(self, keys: np.ndarray) -> np.ndarray:
+        """Add `keys`, and return which of them had been seen before."""
+        distinct, first = np.unique(keys, return_index=True)
+        new = ~self.holds(distinct)
+        run = distinct[new]
+        while self.runs and len(self.runs[-1]) <= 2 * len(run):
+            run = np.concatenate([self.runs.pop(), run])
+            run.sort(kind="stable")
+        if len(run):
+            self.runs.append(run)
+        seen = np.ones(len(keys), bool)
+        seen[first[new]] = False
+        return seen

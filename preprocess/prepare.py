@@ -1,0 +1,218 @@
+"""`serumpun prepare`: text in, prepared folder out, in two streaming passes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from fairseq_plugins.data.binary import flatten, write_sentences
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.files import new_folder
+from fairseq_plugins.languages import MAX_LANGUAGES
+from fairseq_plugins.manifest import SPLITS, Corpus, Manifest
+from fairseq_plugins.spec import SPEC_FILE, load_spec
+from fairseq_plugins.vocabulary import MASK, UNK, Vocabulary, tag
+
+from .cleaning import Block, Cleaner, Dropped, Filters, KeySet
+from .parallel import ordered_map
+from .readers.base import ReadOptions, Source
+from .readers.sources import find_sources
+from .subwords import in_fairseq_order, train_vocabulary
+
+MAX_HELD_OUT = 1000  # rows of each corpus, for each of validation and test
+
+
+@dataclass(frozen=True)
+class Settings:
+    reading: ReadOptions
+    filters: Filters
+    vocabulary: Path | None = None
+    vocab_size: int | None = None
+    lowercase: bool = False
+    workers: int = 1
+    make_vocabulary: Callable[[Manifest], Vocabulary] | None = None  # from the clean text, instead of training one
+
+
+def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) -> Manifest:
+    """`paths` has the files of train, valid, test and mono."""
+    sources = {name: find_sources(paths[name], settings.reading, name == "mono") for name in (*SPLITS, "mono")}
+    training = sources["train"] + sources["mono"]
+    found = list(dict.fromkeys(language for source in training for language in source.languages))
+    languages = list(settings.reading.languages or found)
+    if missing := [language for language in languages if language not in found]:
+        raise UserError(f"The training files have no {missing[0]}. They have: {', '.join(found)}.")
+    if len(languages) > MAX_LANGUAGES:
+        raise UserError(f"Found {len(languages)} languages, and the limit is {MAX_LANGUAGES}. Choose with --languages.")
+    given = _given_vocabulary(settings, languages)
+    with new_folder(out) as folder:
+        manifest = Manifest(folder, languages, [], "", settings.lowercase, {})
+        text = _TextWriter(manifest, settings)
+        text.notes += [note for group in sources.values() for source in group for note in source.notes]
+        for split in ("valid", "test"):
+            for source in sources[split]:
+                text.add_evaluation(split, source)
+        for source in sources["train"] or training:
+            text.hold_out([split for split in ("valid", "test") if not sources[split]], source)
+        for source in training:
+            text.add_training(source)
+        for language in languages:
+            if not text.kept["train", language]:
+                reasons = (f"{n} {why}" for (name, why), n in text.dropped["train"].items() if name == language)
+                raise UserError(f"No {language} training text is left. Dropped: {', '.join(reasons) or 'nothing'}.")
+        vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(
+            manifest
+        )
+        vocabulary.save(folder)
+        manifest.fingerprint, manifest.lowercase = vocabulary.fingerprint, vocabulary.lowercase
+        manifest.report = text.report(_binarise(manifest, vocabulary, settings.workers), len(vocabulary))
+        manifest.save()
+    return Manifest.load(out)
+
+
+def _given_vocabulary(settings: Settings, languages: list[str]) -> Vocabulary | None:
+    path = settings.vocabulary
+    if path is None:
+        return None
+    if path.is_file():
+        return Vocabulary(in_fairseq_order(path.read_bytes()), [MASK, *map(tag, languages)], settings.lowercase)
+    if (path / SPEC_FILE).exists():
+        _, vocabulary = load_spec(path)
+    else:
+        other = Manifest.load(path)
+        vocabulary = Vocabulary.load(path, other.lowercase, other.fingerprint)
+    if missing := [language for language in languages if language not in vocabulary.languages]:
+        raise UserError(
+            f"{path} has no tag for {missing[0]}. Add one: "
+            f"serumpun import MODEL --add-language {missing[0]}={vocabulary.languages[0]} --out NEW_MODEL"
+        )
+    return vocabulary
+
+
+class _TextWriter:
+    """The first pass: clean text, a file per corpus and language. Evaluation text must come first."""
+
+    def __init__(self, manifest: Manifest, settings: Settings) -> None:
+        self.manifest, self.settings = manifest, settings
+        self.evaluated, self.seen = KeySet(), KeySet()
+        self.held_out = KeySet()
+        self.kept: Counter[tuple[str, str]] = Counter()
+        self.dropped: dict[str, Dropped] = {split: Counter() for split in SPLITS}
+        self.notes: list[str] = []
+
+    def _blocks(self, source: Source, filters: Filters | None) -> Iterator[Block]:
+        blocks = ordered_map(Cleaner(source, filters), source.blocks(), self.settings.workers)
+        empty = True
+        with tqdm(
+            desc=f"reading {source.name[-40:]}", unit=" rows", unit_scale=True, delay=2, disable=None
+        ) as progress:
+            for block in blocks:
+                empty = empty and not (block.hashes.size or any(why != "empty" for _, why in block.dropped))
+                progress.update(len(block.cells))
+                yield block
+        if empty:
+            raise UserError(f"{source.name} has no sentences.")
+
+    def add_evaluation(self, split: str, source: Source) -> None:
+        if extra := [language for language in source.languages if language not in self.manifest.languages]:
+            self.notes.append(f"{source.name}: skipped {', '.join(extra)}, which the training files lack")
+        if len(source.languages) - len(extra) < 2:
+            raise UserError(
+                f"{source.name} has fewer than two of the training languages, {', '.join(self.manifest.languages)}."
+            )
+        for block in self._blocks(source, None):
+            self._write_evaluation(split, block)
+
+    def _write_evaluation(self, split: str, block: Block) -> None:
+        keys = np.concatenate([block.pair_keys().ravel(), block.hashes.ravel()])
+        self.evaluated.add(keys[keys != 0])
+        self._write(split, block)
+
+    def hold_out(self, splits: list[str], source: Source) -> None:
+        """Give each of `splits` a tenth of the rows: those with the lowest hashes, whatever their order."""
+        if not splits:
+            return
+        rows, best = 0, None
+        for block in self._blocks(source, self.settings.filters):
+            block.drop_rows(self.evaluated.holds(block.pair_keys()).any(0), "")
+            rows += len(block.cells)
+            cells, hashes = (
+                np.concatenate([getattr(part, name) for part in (best, block) if part]) for name in ("cells", "hashes")
+            )
+            _, lowest = np.unique(hashes.sum(1), return_index=True)
+            best = Block(source.languages, cells[lowest[: 2 * MAX_HELD_OUT]], hashes[lowest[: 2 * MAX_HELD_OUT]])
+        assert best
+        count = min(max(rows // 10, int(rows >= 5)), MAX_HELD_OUT, len(best.cells) // 3)
+        for number, split in enumerate(splits if count else []):
+            chosen = slice(number * count, (number + 1) * count)
+            block = Block(source.languages, best.cells[chosen], best.hashes[chosen])
+            self.held_out.add(block.row_keys())
+            self._write_evaluation(split, block)
+        self.notes += [f"{source.name}: with no --{split} files, held out {count} rows for {split}" for split in splits]
+
+    def add_training(self, source: Source) -> None:
+        for block in self._blocks(source, self.settings.filters):
+            block.drop_rows(self.held_out.holds(block.row_keys()), "held out")
+            block.drop_rows(self.evaluated.holds(block.pair_keys()).any(0), "in validation or test")
+            block.drop_rows(self.seen.add(block.row_keys()), "duplicate")
+            self._write("train", block)
+
+    def _write(self, split: str, block: Block) -> None:
+        self.dropped[split].update(block.dropped)
+        if not len(block.cells):
+            return
+        languages = [language for language in self.manifest.languages if language in block.languages]
+        others = self.manifest.holding(split)
+        corpus = next((corpus for corpus in others if corpus.languages == languages), None)
+        if corpus is None:
+            corpus = Corpus(split, len(others) + 1, languages, 0)
+            self.manifest.corpora.append(corpus)
+        corpus.rows += len(block.cells)
+        for language in languages:
+            column = block.languages.index(language)
+            self.kept[split, language] += int(np.count_nonzero(block.hashes[:, column]))
+            with corpus.path(self.manifest.folder, language, "txt").open("ab") as file:
+                file.write(("\n".join(block.cells[:, column]) + "\n").encode())
+
+    def report(self, unknown: dict[tuple[str, str], float], symbols: int) -> dict:
+        counts = {
+            split: {
+                language: {
+                    "kept": self.kept[split, language],
+                    "dropped": {why: n for (name, why), n in self.dropped[split].items() if name == language and n},
+                    "unknown_percent": unknown.get((split, language), 0.0),
+                }
+                for language in self.manifest.languages
+            }
+            for split in SPLITS
+        }
+        return {"splits": counts, "symbols": symbols, "notes": self.notes}
+
+
+def _encode(vocabulary: Vocabulary, text: bytes) -> tuple[np.ndarray, np.ndarray]:
+    return flatten(vocabulary.encode(text.decode().split("\n")[:-1]))
+
+
+def _binarise(manifest: Manifest, vocabulary: Vocabulary, workers: int) -> dict[tuple[str, str], float]:
+    """The second pass. Returns the per cent of pieces that are unknown or raw bytes, by split and language."""
+    is_unknown = np.zeros(len(vocabulary), bool)
+    is_unknown[[UNK, *vocabulary.byte_ids]] = True
+    pieces: Counter[tuple[str, str]] = Counter()
+    unknown: Counter[tuple[str, str]] = Counter()
+
+    def encoded(corpus: Corpus, language: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        with corpus.path(manifest.folder, language, "txt").open("rb") as file:
+            chunks = iter(lambda: file.read(2**19) + file.readline(), b"")
+            blocks = ordered_map(partial(_encode, vocabulary), chunks, workers)
+            for tokens, sizes in tqdm(blocks, f"encoding {language}", unit=" blocks", delay=2, disable=None):
+                pieces[corpus.split, language] += len(tokens) - len(sizes)
+                unknown[corpus.split, language] += int(is_unknown[tokens].sum())
+                yield tokens, sizes
+
+    for corpus in manifest.corpora:
+        for language in corpus.languages:
+            write_sentences(corpus.path(manifest.folder, language, "bin"), encoded(corpus, language), len(vocabulary))
+    return {key: round(100 * unknown[key] / max(count, 1), 3) for key, count in pieces.items()}

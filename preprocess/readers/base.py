@@ -1,0 +1,125 @@
+"""What all readers share: input files, their lines, and the rows that readers make of them."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.languages import iso_code, match_language
+
+MAX_LINE = 1_000_000  # characters
+_OPENERS: dict[str, Callable] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+# Language codes that far more often mean something else in a header or a file name.
+_EVERYDAY = set(
+    "all alt cat col csv dev doc end idx key len lid map new num old out par raw ref row sen seq set sid "
+    "src srt tag tgt tmp tmx tok trg tst tsv txt uid url val xls zip note test data".split()
+)
+_UNDECODED = re.compile("[\udc80-\udcff\x00]")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    languages: tuple[str, ...] = ()  # empty: all that are found
+    columns: dict[str, str] = field(default_factory=dict)  # lower-case header to language, or to "*"
+    encoding: str = "utf-8"
+
+    def language(self, label: str) -> str | None:
+        """The language that a header or a part of a file name stands for."""
+        label = label.strip()
+        if named := match_language(label, self.languages):
+            return named
+        return None if label.lower() in _EVERYDAY or not 1 < len(label) < 60 else iso_code(label)
+
+    def wants(self, language: str) -> bool:
+        return not self.languages or language in self.languages
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file on disk or in a zip archive, perhaps compressed."""
+
+    path: Path
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}/{self.member}" if self.member else str(self.path)
+
+    @property
+    def name(self) -> str:
+        """Without folders, and without the suffix of its compression."""
+        path = Path(self.member or self.path)
+        return path.stem if path.suffix.lower() in _OPENERS else path.name
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            if self.member:
+                with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as file:
+                    yield file
+            else:
+                with _OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as file:
+                    yield file
+        except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile) as error:
+            raise UserError(f"{self} is damaged or cut short ({error}). Copy or download it again.") from None
+
+    def lines(self, encoding: str = "utf-8", newline: str = "\n") -> Iterator[str]:
+        with self.open() as file:
+            yield from decoded_lines(file, str(self), encoding, newline)
+
+
+def decoded_lines(file: IO[bytes], name: str, encoding: str, newline: str = "\n") -> Iterator[str]:
+    """Lines with their ends. Only a line feed ends one, unless `newline` says otherwise."""
+    fix = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    try:
+        text = io.TextIOWrapper(file, encoding, "surrogateescape", newline)
+    except LookupError:
+        raise UserError(f"Unknown encoding {encoding!r}. Examples: utf-8, cp1252, utf-16, shift_jis.") from None
+    number = 0
+    try:
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 2), ""), 1):
+            if len(line) > MAX_LINE + 1:
+                raise UserError(f"{name}:{number}: the line is longer than {MAX_LINE:,} characters. Split it.")
+            if (not line.isascii() or "\x00" in line) and _UNDECODED.search(line):
+                raise UserError(f"{name}:{number}: this is not {encoding} text. {fix}")
+            yield line.removeprefix("\ufeff") if number == 1 else line
+    except UnicodeError:
+        raise UserError(f"{name}:{number + 1}: this is not {encoding} text. {fix}") from None
+
+
+@dataclass
+class Source:
+    """Parallel text in one table, or in one group of line-aligned files."""
+
+    name: str
+    languages: list[str]
+    rows: Callable[[], Iterator[tuple[str, ...]]]  # a cell per language, then the score if there is one
+    scored: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def blocks(self, size: int = 5000) -> Iterator[list[tuple[str, ...]]]:
+        rows = self.rows()
+        return iter(lambda: list(islice(rows, size)), [])
+
+
+def language_in_name(name: str, options: ReadOptions) -> tuple[str, str] | None:
+    """The language in a file name such as train.ind, ind_Latn.dev or data_ind.txt, and the rest of the name."""
+    for pattern in (r"[^.]+", r"[^._\- ]+"):
+        for part in reversed(list(re.finditer(pattern, name))):
+            if language := options.language(part[0]):
+                return language, f"{name[: part.start()]}*{name[part.end() :]}"
+    return None

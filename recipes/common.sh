@@ -1,0 +1,305 @@
+# shellcheck shell=bash
+# The stages that all recipes share. Written for bash 3.2, where `set -u` trips on empty arrays.
+set -eo pipefail
+
+recipes=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+recipe=$(basename "$0" .sh)
+if [[ -n $SERUMPUN_BIN ]]; then
+  PATH=$SERUMPUN_BIN:$PATH
+elif ! command -v serumpun >/dev/null; then
+  PATH=$recipes/../.venv/bin:$PATH
+fi
+export PYTHONWARNINGS=${PYTHONWARNINGS:-ignore}
+
+command_line="serumpun recipe $recipe$(for word in "$@"; do printf ' %q' "$word"; done)"
+work='' languages='' pretrained='' max_update='' launcher='' method=cll+tlp augment=all seed=1 beam=4
+directions='' test_directions='' profile='' upstream=''
+prepare_options=() train_options=() user_options=() generate_options=() score_options=()
+
+COMMON_HELP='  --work DIR             where everything is written; run again to resume
+  --method NAME          base, tlp, cll or cll+tlp
+  --augment NAME         synthetic pairs for all directions, the supervised ones, or none
+  --pretrained NAME      a hub name or a folder to fine-tune, instead of training from scratch
+  --seed N               default: 1
+  --max-update N         length of training
+  --beam N               for the test set (default: 4)
+  --launcher COMMAND     starts fairseq-train, as in "torchrun --nproc-per-node 8 --no-python"
+  -- OPTION...           passed on to fairseq-train, such as --target-tag both or --train-only-new'
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+one_of() { # one_of OPTION VALUE CHOICE...
+  local option=$1 value=$2 choice
+  shift 2
+  for choice in "$@"; do [[ $value != "$choice" ]] || return 0; done
+  die "$option must be one of: $*. Found '$value'."
+}
+
+# parse_options "SINGLE NAMES" "LIST NAMES" ARGUMENT...: sets a variable or an array for each --name.
+parse_options() {
+  local singles=" work method augment pretrained seed max_update beam launcher $1 " lists=" $2 " name
+  shift 2
+  while (($#)); do
+    case $1 in
+      -h | --help) usage && echo "$COMMON_HELP" && exit ;;
+      --) shift && user_options=("$@") && break ;;
+      --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
+      *)
+        name=${1#--} && name=${name//-/_}
+        [[ $1 == --* && $name =~ ^[a-z_]+$ && $singles$lists == *" $name "* ]] || die "unknown option '$1'. See --help."
+        [[ $# -gt 1 && $2 != --* ]] || die "$1 needs a value."
+        shift
+        if [[ $singles == *" $name "* ]]; then
+          printf -v "$name" %s "$1" && shift
+        else
+          while [[ $# -gt 0 && $1 != --* ]]; do eval "$name+=(\"\$1\")" && shift; done
+        fi
+        ;;
+    esac
+  done
+  [[ -n $work ]] || die "name a folder for the results, with --work DIR. See --help."
+  one_of --method "$method" base tlp cll cll+tlp
+  one_of --augment "$augment" all supervised none
+  [[ $seed =~ ^[0-9]{1,6}$ ]] || die "--seed must be a whole number of up to six digits."
+  [[ ${max_update:-1},$beam =~ ^[1-9][0-9]*,[1-9][0-9]*$ ]] || die "--max-update and --beam must be whole numbers above 0."
+  command -v serumpun >/dev/null || die "serumpun is not installed. Run 'make install' in the checkout."
+}
+
+# Makes --work ours, for as long as this script or any stage that it started is alive.
+claim_work() {
+  local name
+  if [[ ! -d $work/.stages ]]; then
+    for name in checkpoints hyp runs lexicons.json results.json analysis.json report.html tables; do
+      [[ ! -e $work/$name ]] || die "$work/$name was not made by a recipe, and would be replaced. Choose another --work."
+    done
+  fi
+  mkdir -p "$work/.stages"
+  work=$(cd "$work" && pwd)
+  run=$work
+  exec 9>"$work/.stages/lock"
+  "$(dirname "$(command -v serumpun)")/python" -I -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' \
+    2>/dev/null || die "another run is using $work. Wait for it, or choose another --work."
+}
+
+# Makes the stages that follow depend on the contents of files and folders.
+depend_on() {
+  local path
+  upstream=$upstream$(for path in "$@"; do
+    [[ ! -e $path ]] || find -L "$path" -type f -exec cksum {} + | sort
+  done | cksum)
+}
+
+stage_key() { printf '%s\n' "$upstream" "$@" | cksum; }
+
+# stage NAME OUTPUT COMMAND...: skipped if it finished before with the same command and earlier stages.
+stage() {
+  local name=$1 output=$2 stamp=$run/.stages/$1 started=$SECONDS
+  shift 2
+  upstream=$(stage_key "$@")
+  if [[ -e $output && -f $stamp.done && $(<"$stamp.done") == "$upstream" ]]; then
+    echo "[$name] up to date"
+    return
+  fi
+  echo "[$name]"
+  mkdir -p "$run/.stages"
+  rm -f "$stamp.done"
+  # Results of other settings must not outlive the stages that made them.
+  [[ $name == analyse || $name == report ]] || rm -f "$run/results.json" "$run/analysis.json" "$run/report.html"
+  "$@"
+  echo $((SECONDS - started)) >"$stamp.seconds"
+  echo "$upstream" >"$stamp.done"
+}
+
+download() { # download URL FILE [OPTION...]
+  serumpun download "$1" --out "$work/downloads/$2" "${@:3}"
+}
+
+prepare_data() { # prepare_data OPTION...: makes data/, and pretrained/ if there is a model to start from
+  local options=("$@" "${prepare_options[@]}" --out "$work/data")
+  [[ -z $languages ]] || options+=(--languages "$languages")
+  if [[ -n $pretrained ]]; then
+    depend_on "$pretrained"
+    options+=(--adapt "$pretrained" --adapted-out "$work/pretrained")
+    start_from=$work/pretrained
+    [[ -d $start_from ]] || rm -f "$run/.stages/prepare.done"
+  fi
+  stage prepare "$work/data/manifest.json" serumpun prepare "${options[@]}"
+}
+
+# Prints fairseq-train's settings: those of `profile`, or else those that suit the model and the data.
+settings() {
+  local name=$profile updates
+  if [[ -z $name ]]; then
+    name=real
+    [[ $augment == none ]] || name=synthetic
+    if [[ -n $start_from ]] && grep -Eq '"embed_dim": ([5-9][0-9]{2}|[0-9]{4})' "$start_from/model.json"; then
+      name=${large_profile:-large}
+    fi
+  fi
+  case $name in
+    synthetic) # endless data, so no dropout
+      updates=${max_update:-7000}
+      echo --lr 2.5e-3 --max-tokens 1000 --dropout 0 --validate-interval 5
+      ;;
+    real)
+      updates=${max_update:-3000}
+      echo --lr 2e-3 --max-tokens 1500 --dropout 0.15 --weight-decay 0.01 --save-interval 1000 \
+        --validate-interval 1000000 --save-interval-updates $((updates / 6 + 1)) --keep-interval-updates 1
+      ;;
+    large)
+      updates=${max_update:-4000}
+      echo --lr 5e-5 --max-tokens 1000 --dropout 0.1 --weight-decay 0.01 --save-interval 1000 \
+        --validate-interval 1000000 --save-interval-updates $((updates / 10 + 1)) --keep-interval-updates 1
+      ;;
+    hudi) # Table 7 of Hudi et al., with the defaults of transformers where it is silent
+      local steps=250 patience=15
+      [[ $directions != centred ]] || steps=200 patience=12
+      updates=${max_update:-$((20 * steps))}
+      echo --lr 1e-5 --batch-size 20 --dropout 0.1 --weight-decay 0.01 --adam-betas '(0.9,0.999)' --warmup-updates 0 \
+        --label-smoothing 0 --max-epoch 20 --save-interval-updates 50 --keep-interval-updates 1 --patience $patience
+      ;;
+    mbart50) # fairseq's recipe for fine-tuning mBART-50, since Poncelas and Effendi give no settings
+      updates=${max_update:-40000}
+      echo --lr 3e-5 --lr-scheduler inverse_sqrt --warmup-updates 2500 --max-tokens 1024 --update-freq 2 --adam-eps 1e-6 \
+        --dropout 0.3 --attention-dropout 0.1 --label-smoothing 0.2 --save-interval-updates 5000 --keep-interval-updates 1
+      ;;
+  esac
+  echo --max-update "$updates"
+  [[ $name == hudi || $name == mbart50 ]] || echo --warmup-updates $((updates / 25 + 1))
+}
+
+explain_failure() { # explain_failure LOG
+  grep '^error: ' "$1" | tail -n 1 | grep . >&2 || tail -n 20 "$1" >&2
+  die "that stage failed. Its log is $1. Run the same command to resume."
+}
+
+show_progress() {
+  local line updates='"num_updates": "([0-9]+)' loss='"nll_loss": "([0-9.]+)' bleu='"valid_bleu": "([0-9.]+)' done
+  while IFS= read -r line; do
+    if [[ $line == *"| train_inner |"* && $line =~ $updates ]]; then
+      done=${BASH_REMATCH[1]}
+      [[ ! $line =~ $loss ]] || echo "  update $done of $1, loss ${BASH_REMATCH[1]}, $((SECONDS / 60)) min"
+    elif [[ $line =~ $bleu ]]; then
+      echo "  validation BLEU ${BASH_REMATCH[1]}"
+    elif [[ $line == *"| WARNING | fairseq_plugins"* ]]; then
+      echo "  ${line##*| }"
+    fi
+  done
+}
+
+run_training() {
+  local folder=$run/checkpoints start=() updates
+  # Checkpoints are resumed only under the settings and the data that made them.
+  if [[ ! -f $run/.stages/train.started || $(<"$run/.stages/train.started") != "$upstream" ]]; then
+    if [[ -f $folder/checkpoint_last.pt ]]; then
+      rm -rf "$folder.previous" && mv "$folder" "$folder.previous"
+      echo "  the settings or the data changed: starting again, with the old checkpoints in $folder.previous"
+    fi
+    rm -f "$folder"/checkpoint*.pt "$folder/train.log"
+  fi
+  mkdir -p "$folder"
+  echo "$upstream" >"$run/.stages/train.started"
+  read -r -a start <<<"$launcher"
+  updates=$(printf '%s\n' "$@" | grep -x -A1 -e --max-update | tail -n 1)
+  "${start[@]}" fairseq-train "$@" --log-interval $((updates / 40 + 1)) 2>&1 | tee -a "$folder/train.log" |
+    show_progress "$updates" || explain_failure "$folder/train.log"
+}
+
+# Trains $run/model on `directions`.
+train_model() {
+  local options chosen=() lexicons=()
+  plugin=$(serumpun plugin-dir)
+  [[ -z $directions ]] || chosen=(--directions "$directions")
+  read -r -d '' -a options < <(settings) || true
+  if [[ $augment != none ]]; then
+    stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" --out "$run/lexicons.json"
+    lexicons=(--lexicons "$run/lexicons.json")
+    options+=(--augment "$augment" --draft-weight 3)
+  fi
+  [[ $method == cll* ]] || options+=(--cll-layers none)
+  [[ $method == *tlp ]] || options+=(--tlp-alpha 0)
+  [[ -z $start_from ]] || options+=(--pretrained "$start_from")
+  stage train "$run/checkpoints/checkpoint_best.pt" run_training "$work/data" --user-dir "$plugin" \
+    --task direction_translation --arch cll_mbart_small --criterion tlp_cross_entropy "${chosen[@]}" "${lexicons[@]}" \
+    --optimizer adam --adam-betas '(0.9,0.98)' --lr-scheduler polynomial_decay --clip-norm 1 --seed "$seed" \
+    --max-tokens-valid 8000 --batch-size-valid 1000 --best-checkpoint-metric bleu --no-epoch-checkpoints \
+    --heartbeat-timeout 3600 --log-format json --save-dir "$run/checkpoints" \
+    "${options[@]}" "${train_options[@]}" "${user_options[@]}"
+  stage pack "$run/model/model.json" serumpun pack "$run/checkpoints/checkpoint_best.pt" --data "$work/data" \
+    "${lexicons[@]}" --out "$run/model"
+}
+
+run_generation() {
+  rm -f "$run"/hyp/*-*.txt
+  fairseq-generate "$@" >"$run/checkpoints/generate.log" 2>&1 || explain_failure "$run/checkpoints/generate.log"
+  show_progress '' <"$run/checkpoints/generate.log"
+}
+
+translate_test_set() {
+  local options=("${generate_options[@]}")
+  [[ -z $test_directions ]] || options+=(--directions "$test_directions")
+  [[ ! -f $run/model/lexicons.json ]] || options+=(--lexicons "$run/model/lexicons.json")
+  stage generate "$run/hyp" run_generation "$work/data" --user-dir "$plugin" --task direction_translation \
+    --path "$run/model/model.pt" --beam "$beam" --max-tokens 60000 --distributed-world-size 1 --quiet \
+    --hyp-dir "$run/hyp" "${options[@]}"
+}
+
+score_run() { # score_run MODEL...
+  local name options=("${score_options[@]}")
+  for name in recipe directions method augment pretrained max_update beam seed; do
+    [[ -z ${!name} ]] || options+=(--setting "$name=${!name}")
+  done
+  [[ ${#user_options[@]} == 0 ]] || options+=(--setting "options=${user_options[*]}")
+  depend_on "$run/hyp"
+  stage score "$run/results.json" write_scores --hyp "$run/hyp" --data "$work/data" --model "$@" --out "$run" "${options[@]}"
+  cat "$run/.stages/scores.txt"
+}
+
+write_scores() {
+  serumpun score "$@" --timings "$run/.stages" --setting "command=$command_line" >"$run/.stages/scores.txt"
+}
+
+analyse_run() { stage analyse "$run/analysis.json" serumpun analyse "$run"; }
+
+report_runs() { # report_runs RUN...
+  stage report "$run/report.html" serumpun report "$@" --out "$run/report.html" --tables "$run/tables"
+}
+
+# From data/ to the report, in one folder.
+whole_run() {
+  train_model
+  translate_test_set
+  score_run "$run/model"
+  analyse_run
+  report_runs "$run"
+}
+
+# Sets `splits` to prepare's options for a folder of train, valid or dev, and test tables.
+find_splits() {
+  local split name path files
+  splits=()
+  [[ -d $1 ]] || die "--data $1 is not a folder."
+  for split in train valid test; do
+    files=()
+    for path in "$1"/*; do
+      name=$(basename "$path" | tr '[:upper:]' '[:lower:]')
+      case $split:${name%%.*} in
+        train:train | valid:valid | valid:validation | valid:dev | test:test | test:devtest) files+=("$path") ;;
+      esac
+    done
+    [[ ${#files[@]} -gt 0 ]] || die "$1 has no $split file, such as $split.csv."
+    depend_on "${files[@]}"
+    splits+=("--$split" "${files[@]}")
+  done
+}
+
+fetch_nusax() { # sets `data`
+  local url=${NUSAX_URL:-https://raw.githubusercontent.com/IndoNLP/nusax/75b0be5d982348332509f296e10d9bf9cb66d60f/datasets/mt}
+  download "$url/train.csv" train.csv --sha256 cf4276730de04f0cb3369c48b67d454f4aae52646315f19eb71b908f5dfaae0e
+  download "$url/valid.csv" valid.csv --sha256 fd148ce931676460bb89ce94205f5cea3fb0fbd1fc4b561a016dc25ceb8e049a
+  download "$url/test.csv" test.csv --sha256 0082161de28a0a17a85fc6e02fc07a2e2514d8dd7f344ead95a88aa86dc706cc
+  data=$work/downloads
+}

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# shellcheck source=recipes/common.sh
+source "$(dirname "$0")/common.sh"
+
+usage() {
+  cat <<'END'
+Usage: corpus.sh --work DIR --train FILE... [OPTION...]
+Trains a translator on your own corpus, and scores it. Defaults: --method cll+tlp --augment all.
+
+  --train FILE...        tables with a column per language, or line-aligned files such as train.ind
+  --valid FILE...        default: held out from --train
+  --test FILE...         default: held out from --train
+  --mono FILE...         text without translations, which widens the synthetic pairs
+  --languages L,L,...    which to use, the central one first (default: all that are found)
+  --columns H=L,...      the languages of columns with other headers
+  --encoding NAME        default: utf-8
+  --directions LIST      which pairs to train on (default: all that the corpus has)
+END
+}
+
+train=() valid=() test=() mono=() columns='' encoding=utf-8
+parse_options "languages columns encoding directions" "train valid test mono" "$@"
+[[ ${#train[@]} -gt 0 ]] || die "give the corpus with --train FILE... See --help."
+claim_work
+
+inputs=(--train "${train[@]}" --columns "$columns" --encoding "$encoding")
+[[ ${#valid[@]} == 0 ]] || inputs+=(--valid "${valid[@]}")
+[[ ${#test[@]} == 0 ]] || inputs+=(--test "${test[@]}")
+[[ ${#mono[@]} == 0 ]] || inputs+=(--mono "${mono[@]}")
+# A few hundred sentences are too few to learn every word twice. Output takes the source's capitals.
+[[ $augment == none ]] || inputs+=(--lowercase)
+depend_on "${train[@]}" "${valid[@]}" "${test[@]}" "${mono[@]}"
+prepare_data "${inputs[@]}"
+whole_run
+echo "Translate with: serumpun translate $(printf %q "$work/model") --to LANGUAGE FILE"

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# shellcheck source=recipes/common.sh
+source "$(dirname "$0")/common.sh"
+
+usage() {
+  cat <<'END'
+Usage: nusax.sh --work DIR [OPTION...]
+Trains one model on NusaX, translates every direction, and scores it (Hudi et al., 2024).
+Defaults: --setup perimeter --method cll+tlp --augment all.
+
+  --data DIR             holds train.csv, valid.csv and test.csv (default: download them)
+  --setup NAME           the supervised directions: centred, perimeter or all
+  --languages L,L,...    the central one first, then the ring; or all (default: ind,sun,ban,mad,jav)
+END
+}
+
+data='' setup=perimeter languages=ind,sun,ban,mad,jav
+parse_options "data setup languages" "" "$@"
+one_of --setup "${setup/centered/centred}" centred perimeter all
+directions=${setup/centered/centred}
+[[ $languages != all ]] || languages=ind,sun,ban,mad,jav,ace,bjn,bug,min,nij,bbc,eng
+claim_work
+
+[[ -n $data ]] || fetch_nusax
+find_splits "$data"
+# The paper's tokeniser lower-cases, so its scores ignore case.
+score_options=(--lowercase)
+if [[ -n $pretrained && $augment == none ]]; then
+  large_profile=hudi
+  generate_options=(--max-len-a 0 --max-len-b 128)
+fi
+prepare_data "${splits[@]}" --lowercase
+whole_run

@@ -1,0 +1,69 @@
+"""The `serumpun` command. Each subcommand is a module with `arguments` and `run`, imported only when used."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from fairseq_plugins.errors import UserError
+
+COMMANDS = {
+    "recipe": "run a whole experiment: corpus, nusax, ccmatrix, pretrain, ablation or demo",
+    "prepare": "clean and binarise a corpus",
+    "translate": "translate standard input or a file",
+    "score": "BLEU, chrF2 and off-target rate of a file or a folder of translations",
+    "import": "convert IndoBART or mBART-50, add languages, trim the vocabulary",
+    "export": "write a model for transformers or CTranslate2",
+    "analyse": "compute the papers' analyses of a run",
+    "report": "write one HTML page about one or more runs",
+    "plugin-dir": "print the folder to give fairseq as --user-dir",
+    "lexicons": "recipe stage: learn word lexicons from the training pairs",
+    "pack": "recipe stage: turn a checkpoint into a model folder",
+    "download": "recipe stage: fetch a file, resumably",
+    "demo-corpus": "recipe stage: generate the built-in corpus",
+}
+_EXTRAS = {
+    "transformers": "huggingface",
+    "huggingface_hub": "huggingface",
+    "safetensors": "huggingface",
+    "ctranslate2": "ctranslate2",
+}
+
+
+def _run(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="serumpun", description="Translation between related languages.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, add_help=name != "recipe")
+        if argv[:1] == [name]:
+            module = import_module(f"serumpun.commands.{name.replace('-', '_').replace('import', 'import_')}")
+            module.arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv or ["--help"])
+    args.run(args)
+    sys.stdout.flush()
+
+
+def main() -> None:
+    # Ahead of PYTHONPATH and the working folder, where users often have a preprocess.py of their own.
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        sys.exit(128 + signal.SIGPIPE)
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        sys.exit(f"error: this needs {error.name}. In the checkout, run: pip install '.[{_EXTRAS[error.name]}]'")

@@ -1,0 +1,35 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .shared import add_encoding
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN", help="gets analysis.json, which `serumpun report` draws")
+    parser.add_argument("--source", metavar="LANGUAGE", help="for t-SNE and SVCCA (default: the first)")
+    parser.add_argument("--variants", type=Path, metavar="FILE", help="a table of source spellings and their reference")
+    parser.add_argument(
+        "--rule", action="append", default=[], metavar="L:OLD=NEW", help="a spelling change of your own"
+    )
+    add_encoding(parser)
+
+
+def run(args: Namespace) -> None:
+    from fairseq_plugins.files import write_json
+    from fairseq_plugins.languages import find_language
+
+    from ..results import ANALYSIS_FILE, Run
+
+    scored = Run.load(args.folder)
+    sources = list(dict.fromkeys(direction.source for direction in scored.directions))
+    source = find_language(args.source, sources) if args.source else sources[0]
+
+    from ..analysis import spelling
+    from ..analysis.run import analyse
+
+    rules = [*spelling.RULES, *(spelling.parse_rule(text, sources) for text in args.rule)]
+    variants = (
+        list(spelling.from_file(args.variants, scored.results["languages"], args.encoding)) if args.variants else []
+    )
+    write_json(args.folder / ANALYSIS_FILE, analyse(scored, source, rules, variants), indent=None)
+    print(f"Wrote {args.folder / ANALYSIS_FILE}.")

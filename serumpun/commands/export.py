@@ -1,0 +1,54 @@
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from fairseq_plugins.errors import UserError
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("--format", required=True, choices=("ctranslate2", "huggingface"))
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--to", metavar="LANGUAGE", help="only this target (default: each, in a folder of its own)")
+    parser.add_argument("--from", dest="source", metavar="LANGUAGE", help="huggingface: for a model with source tags")
+    parser.add_argument("--quantization", choices=("float32", "int8"), default="float32", help="for ctranslate2")
+
+
+def run(args: Namespace) -> None:
+    from fairseq_plugins.directions import Direction
+    from fairseq_plugins.files import link_or_copy, new_folder
+    from fairseq_plugins.languages import find_language
+
+    from ..identifier import IDENTIFIER_FILE
+    from ..pretrained.model import Model
+    from ..translator import CTRANSLATE2_FOLDER
+
+    model = Model.load(args.model)
+    spec = model.spec
+    targets = [find_language(args.to, spec.languages)] if args.to else spec.languages
+    if args.out.resolve() == args.model.resolve():
+        raise UserError("--out would replace the model itself. Choose another folder.")
+    with new_folder(args.out) as folder:
+        if args.format == "huggingface":
+            from ..export.huggingface import export_huggingface
+
+            if not spec.shape.normalize_before:
+                raise UserError("transformers' mBART is pre-norm, and this model is not.")
+            for target in targets:
+                trained = [Direction.named(name).source for name in spec.directions if name.endswith(f"-{target}")]
+                usual = next(name for name in (*trained, *spec.languages) if name != target)
+                source = find_language(args.source, spec.languages) if args.source else usual
+                if spec.layout.source_tag:
+                    print(f"The {target} tokeniser tags its input as {source}. Choose another with --from.")
+                export_huggingface(model, source, target, folder if args.to else folder / target)
+        else:
+            from ..export.ctranslate2 import export_ctranslate2
+
+            for target in dict.fromkeys(map(spec.layout.label, targets)):
+                export_ctranslate2(model, target, folder / CTRANSLATE2_FOLDER / target, args.quantization)
+            replace(spec, draft_weight=0.0).save(folder, model.vocabulary)
+            if (args.model / IDENTIFIER_FILE).exists():
+                link_or_copy(args.model / IDENTIFIER_FILE, folder / IDENTIFIER_FILE)
+    print(f"Wrote {args.out}, for {', '.join(targets)}.")
+    if spec.draft_weight:
+        print("The export is the network alone, as with --draft-weight 0: it cannot lean on the lexicons.")

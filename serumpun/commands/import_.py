@@ -1,0 +1,59 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from .shared import add_reading, read_options
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="NAME_OR_DIR", help="a hub name, or a folder from transformers, fairseq or here"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="MODEL")
+    parser.add_argument(
+        "--add-language", nargs="+", action="extend", default=[], metavar="NEW=OLD", help="a tag that starts as a copy"
+    )
+    parser.add_argument(
+        "--trim-to",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="FILE",
+        help="keep the pieces that this training text needs",
+    )
+    add_reading(parser)
+
+
+def run(args: Namespace) -> None:
+    from fairseq_plugins.files import link_or_copy, new_folder
+    from fairseq_plugins.languages import find_language, parse_language, split_assignment
+    from fairseq_plugins.lexicon import LEXICONS_FILE
+
+    from ..identifier import IDENTIFIER_FILE
+    from ..pretrained.importing import open_model
+
+    pairs = [split_assignment(item, "ban=ind") for items in args.add_language for item in items.split(",")]
+    with new_folder(args.out) as folder:
+        model = open_model(args.model)
+        added = {parse_language(new): find_language(old, model.vocabulary.languages) for new, old in pairs}
+        if args.trim_to:
+            model = model.trimmed_to(_sentences(args))
+        model = model.with_languages(added)
+        model.save(folder)
+        for name in (LEXICONS_FILE, IDENTIFIER_FILE):
+            if (Path(args.model) / name).is_file():
+                link_or_copy(Path(args.model) / name, folder / name)
+    print(f"Wrote {args.out}: {len(model.vocabulary)} symbols, for {', '.join(model.spec.languages)}.")
+
+
+def _sentences(args: Namespace) -> Iterator[str]:
+    from fairseq_plugins.text import normalise
+    from preprocess.readers.base import InputFile
+    from preprocess.readers.sources import STRUCTURED, find_sources
+
+    for path in args.trim_to:
+        if path.is_dir() or InputFile(path).suffix in STRUCTURED:
+            for source in find_sources([path], read_options(args), monolingual=True):
+                yield from (normalise(cell) for row in source.rows() for cell in row)
+        else:  # plain text, whose language does not matter here
+            yield from map(normalise, InputFile(path).lines(args.encoding))

@@ -1,0 +1,19 @@
+import os
+import sys
+from argparse import REMAINDER, ArgumentParser, Namespace
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# Inside the package when installed from a wheel, and beside it in a checkout.
+_RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-h", "--help", action="help", help="`serumpun recipe NAME --help` lists a recipe's options")
+    parser.add_argument("name", choices=sorted({path.stem for path in _RECIPES.glob("*.sh")} - {"common"}))
+    parser.add_argument("options", nargs=REMAINDER)
+
+
+def run(args: Namespace) -> None:
+    environment = {**os.environ, "SERUMPUN_BIN": str(Path(sys.executable).parent)}
+    os.execvpe("bash", ["bash", str(_RECIPES / f"{args.name}.sh"), *args.options], environment)

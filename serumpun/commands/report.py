@@ -1,0 +1,31 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fairseq_plugins.errors import UserError
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "runs", nargs="+", type=Path, metavar="RUN", help="the first is the one that others are tested against"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE.html")
+    parser.add_argument(
+        "--tables", type=Path, metavar="FOLDER", help="also write tables (Markdown, LaTeX, CSV) and figures"
+    )
+    parser.add_argument("--figure-format", choices=("svg", "pdf", "png"), default="svg")
+
+
+def run(args: Namespace) -> None:
+    from fairseq_plugins.files import new_folder, write_lines
+
+    from ..report.page import MARK, Report
+    from ..results import Run
+
+    if args.out.exists() and MARK.encode() not in args.out.read_bytes():
+        raise UserError(f"{args.out} exists and is not one of this command's reports. Choose another --out.")
+    report = Report([Run.load(folder) for folder in dict.fromkeys(folder.resolve() for folder in args.runs)])
+    if args.tables:
+        with new_folder(args.tables) as folder:
+            report.export(folder, args.figure_format)
+    write_lines(args.out, [report.html()])
+    print(f"Wrote {args.out}.")

@@ -1,0 +1,106 @@
+import json
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.files import read_json, write_json
+from fairseq_plugins.languages import parse_language, split_assignment
+
+from .shared import add_encoding
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--hyp", required=True, type=Path, help="a file, or a folder of SRC-TGT.txt files")
+    parser.add_argument("--ref", "--data", required=True, type=Path, help="a file or, for a folder, the prepared data")
+    parser.add_argument(
+        "--to", metavar="LANGUAGE", help="of a file: picks the tokeniser, and with --model the off-target rate"
+    )
+    parser.add_argument(
+        "--model", nargs="+", default=[], type=Path, help="gives the identifier and each direction's kind"
+    )
+    parser.add_argument("--lowercase", action="store_true", help="ignore letter case")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_encoding(parser)
+    folder = parser.add_argument_group("for a folder")
+    folder.add_argument("--split", choices=("valid", "test"), default="test")
+    folder.add_argument("--out", type=Path, metavar="RUN", help="write RUN/results.json, for `serumpun report`")
+    folder.add_argument("--setting", action="append", default=[], metavar="NAME=VALUE", help="recorded in the results")
+    folder.add_argument("--timings", type=Path, metavar="FOLDER", help="of STAGE.seconds files, recorded likewise")
+
+
+def run(args: Namespace) -> None:
+    scores, text = _folder(args) if args.hyp.is_dir() else _file(args)
+    print(json.dumps(scores, ensure_ascii=False) if args.json else text)
+
+
+def _file(args: Namespace) -> tuple[dict, str]:
+    from ..scoring import Scorer, check_aligned, off_target, read_lines
+
+    if args.out or (args.model and not args.to):
+        raise UserError("For one file, --model needs --to, and --out does not apply.")
+    hypotheses, references = (read_lines(path, args.encoding) for path in (args.hyp, args.ref))
+    check_aligned(hypotheses, args.hyp, references, args.ref)
+    language = args.to and parse_language(args.to)
+    scorer = Scorer(references, language, args.lowercase)
+    scores: dict[str, Any] = {**scorer(hypotheses), "sentences": len(references), "signatures": scorer.signatures()}
+    lines = [
+        f"{label:6}{scores[key]:6.2f}  {scores['signatures'][key]}"
+        for key, label in (("bleu", "BLEU"), ("chrf", "chrF2"))
+    ]
+    if args.model:
+        from fairseq_plugins.languages import find_language
+        from fairseq_plugins.spec import load_spec
+
+        from ..identifier import Identifier
+
+        language, identifier = (
+            find_language(args.to, load_spec(args.model[0])[0].languages),
+            Identifier.load(args.model[0]),
+        )
+        missed, wrong = (off_target(identifier.identify(text), language) for text in (hypotheses, references))
+        scores |= {"off_target": missed, "identifier_accuracy": 100 - wrong}
+        lines.append(f"Off-target {missed:.1f}%, by an identifier that recognises {100 - wrong:.1f}% of the references")
+    return scores, "\n".join(lines)
+
+
+def _folder(args: Namespace) -> tuple[dict, str]:
+    from tabulate import tabulate
+
+    from fairseq_plugins.manifest import Manifest
+
+    from ..results import BASELINES, METRICS, RESULTS_FILE, score_folder
+
+    if args.out and (args.out / RESULTS_FILE).exists() and "test_set" not in str(read_json(args.out / RESULTS_FILE)):
+        raise UserError(f"{args.out / RESULTS_FILE} was not written by serumpun. Choose another --out.")
+    results = score_folder(args.hyp, Manifest.load(args.ref), args.model, args.split, args.lowercase, args.encoding)
+    if args.out:
+        settings = dict(
+            split_assignment(item, "method=cll") if "=" not in item else item.split("=", 1) for item in args.setting
+        )
+        timings = (
+            {path.stem: int(path.read_text()) for path in sorted(args.timings.glob("*.seconds"))}
+            if args.timings
+            else {}
+        )
+        hyp, data, *models = (
+            os.path.relpath(path.resolve(), args.out.resolve()) for path in (args.hyp, args.ref, *args.model)
+        )
+        seed = settings.pop("seed", "")
+        results |= {
+            "command": settings.pop("command", None),
+            "seed": int(seed) if seed.isdecimal() else None,
+            "settings": settings,
+            "timings": timings,
+            "paths": {"hyp": hyp, "data": data, "models": models, "encoding": args.encoding},
+        }
+        write_json(args.out / RESULTS_FILE, results)
+    rows = []
+    for kind, mean in results["means"].items():
+        rows.append([f"{kind}, mean of {mean['directions']}", *(mean[metric] for metric in METRICS)])
+        rows += [[f"- {BASELINES[name]}", *(found[m] for m in METRICS)] for name, found in mean["baselines"].items()]
+    accuracy = ", ".join(f"{language} {value:.1f}%" for language, value in results["identifier_accuracy"].items())
+    table = tabulate(rows, [f"{args.split} set", *METRICS.values()], floatfmt=".2f")
+    case = "Scores ignore letter case. " if args.lowercase else ""
+    return results, f"{table}\n{case}The identifier's accuracy on the references: {accuracy}."

@@ -1,0 +1,37 @@
+"""Options that several commands take."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from preprocess.readers.base import ReadOptions
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_encoding(parser: ArgumentParser) -> None:
+    parser.add_argument("--encoding", default="utf-8", help="of the input, such as cp1252 or utf-16 (default: utf-8)")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    parser.add_argument("--languages", metavar="L,L,...", help="which to keep, the central one first (default: all)")
+    parser.add_argument(
+        "--columns",
+        metavar="HEADER=L,...",
+        default="",
+        help="the languages of columns with other headers; * is the language in the file's name",
+    )
+    add_encoding(parser)
+
+
+def read_options(args: Namespace) -> "ReadOptions":
+    from fairseq_plugins.languages import parse_language, parse_languages, split_assignment
+    from preprocess.readers.base import ReadOptions
+
+    named = (split_assignment(item, "source=ind,target=jav") for item in args.columns.split(",") if item.strip())
+    columns = {header.lower(): label if label == "*" else parse_language(label) for header, label in named}
+    return ReadOptions(tuple(parse_languages(args.languages)) if args.languages else (), columns, args.encoding)

@@ -1,0 +1,64 @@
+"""The language identifier behind the off-target rate (Appendix A of Hudi et al.) and `translate` without --from."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import fasttext
+
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.files import write_lines
+from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.text import words
+
+IDENTIFIER_FILE = "identifier.bin"
+_LABEL = "__label__"
+_SENTENCES = 20_000  # of each language
+
+
+def _features(text: str) -> str:
+    return " ".join(words(text.lower().replace(_LABEL, " ")))
+
+
+class Identifier:
+    def __init__(self, model: "fasttext.FastText._FastText") -> None:
+        self.model = model
+
+    @classmethod
+    def train(cls, manifest: Manifest) -> "Identifier":
+        """The paper's settings, on the training text. Every language has as many lines, so none is favoured."""
+        texts = []
+        for language in manifest.languages:
+            rows = sum(corpus.rows for corpus in manifest.holding("train", language))
+            sample = islice(manifest.sentences("train", language), 0, None, 1 + rows // _SENTENCES)
+            texts.append([f"{_LABEL}{language} {_features(sentence)}" for sentence in sample])
+        lines = [text[index % len(text)] for text in texts for index in range(max(map(len, texts)))]
+        random.Random(0).shuffle(lines)
+        # 75 epochs at the paper's 2,500 lines. More text needs fewer.
+        epochs = max(5, min(round(75 * 2500 / len(lines)), 500))
+        with tempfile.TemporaryDirectory() as scratch:
+            write_lines(path := Path(scratch) / "train.txt", lines)
+            return cls(fasttext.train_supervised(str(path), dim=12, lr=0.088, epoch=epochs, thread=1, verbose=0))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Identifier":
+        if not (folder / IDENTIFIER_FILE).is_file():
+            raise UserError(f"{folder} has no language identifier. Name the source language, with --from.")
+        try:
+            return cls(fasttext.load_model(str(folder / IDENTIFIER_FILE)))
+        except ValueError:
+            raise UserError(f"{folder / IDENTIFIER_FILE} is damaged. Copy the model again.") from None
+
+    def save(self, folder: Path) -> None:
+        self.model.save_model(str(folder / IDENTIFIER_FILE))
+
+    def ranked(self, lines: Sequence[str]) -> list[list[str]]:
+        """For each line, the languages from likeliest to least likely."""
+        labels, _ = self.model.predict([_features(line) for line in lines], k=-1)
+        return [[label.removeprefix(_LABEL) for label in ranking] for ranking in labels]
+
+    def identify(self, lines: Sequence[str]) -> list[str]:
+        """A blank line is in no language."""
+        return [ranking[0] if line.strip() else "" for line, ranking in zip(lines, self.ranked(lines), strict=True)]

@@ -1,0 +1,175 @@
+"""The figures about one run."""
+
+import base64
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+from scipy.stats import gaussian_kde
+
+from fairseq_plugins.directions import SUPERVISED, ZERO_SHOT
+
+from ..results import METRICS, Run
+
+matplotlib.rcParams.update(
+    {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "serumpun",
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": matplotlib.cycler(
+            color=matplotlib.color_sequences["tab10"] + matplotlib.color_sequences["Dark2"]
+        ),
+        "legend.frameon": False,
+    }
+)
+
+
+@dataclass
+class Picture:
+    name: str
+    caption: str
+    figure: Figure
+
+    @property
+    def wide(self) -> bool:
+        return self.figure.get_figwidth() > 4.5
+
+    def data_uri(self) -> str:
+        svg = io.BytesIO()
+        self.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+    def export(self, folder: Path, suffix: str) -> None:
+        self.figure.savefig(folder / f"{self.name}.{suffix}", dpi=150)
+
+
+def _axes(title: str, width: float = 3.6, height: float = 3.1) -> tuple[Figure, Axes]:
+    figure = Figure((width, height), layout="constrained")
+    axes = figure.subplots()
+    axes.set_title(title, fontweight="bold")
+    return figure, axes
+
+
+def heat_maps(run: Run) -> Iterator[Picture]:
+    sources, targets = (
+        [language for language in run.results["languages"] if any(d[side] == language for d in run.directions)]
+        for side in (0, 1)
+    )
+    for metric, title in METRICS.items():
+        figure, axes = _axes(
+            title, max(3.6, 0.8 + 0.36 * len(targets)), 0.9 + (0.48 if len(sources) < 7 else 0.36) * len(sources)
+        )
+        colours = matplotlib.colormaps["Reds" if metric == "off_target" else "Blues"]
+        top = {"bleu": 60, "chrf": 100, "off_target": 50}[metric]  # fixed, so that runs compare by eye
+        for (source, target), entry in run.directions.items():
+            known = metric != "off_target" or run.identifies(target)
+            x, y, shade = targets.index(target), sources.index(source), min(entry[metric] / top, 1)
+            border = {"linewidth": 1.4, "edgecolor": "#111"} if entry["kind"] == SUPERVISED else {}
+            border = {"linewidth": 0.9, "edgecolor": "#555", "linestyle": ":"} if entry["kind"] == ZERO_SHOT else border
+            fill = colours(0.05 + 0.85 * shade) if known else "#e4e4e4"
+            axes.add_patch(Rectangle((x - 0.45, y - 0.45), 0.9, 0.9, facecolor=fill, **border))  # type: ignore[arg-type]
+            text = f"{entry[metric]:.{1 if len(targets) < 7 else 0}f}" if known else "?"
+            axes.text(
+                x,
+                y,
+                text,
+                ha="center",
+                va="center",
+                color="white" if known and shade > 0.62 else "#111",
+                in_layout=False,
+            )
+        for set_ticks, names in ((axes.set_xticks, targets), (axes.set_yticks, sources)):
+            set_ticks(range(len(names)), [name + "*" * (name in run.results["unseen"]) for name in names])
+        axes.set(xlim=(-0.55, len(targets) - 0.45), ylim=(len(sources) - 0.45, -0.55), xlabel="into", ylabel="from")
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+        yield Picture(
+            metric.replace("_", "-"), "Lower is better." if metric == "off_target" else "Higher is better.", figure
+        )
+
+
+def _logged(log: Path, tag: str, x: str, y: str) -> dict[int, float]:
+    """A series from fairseq's JSON log. Where a resumed run repeats an update, the later line counts."""
+    series = {}
+    for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
+        _, found, text = line.partition(f"| {tag} | ")
+        if found and text.startswith("{") and text.endswith("}") and y in (stats := json.loads(text)):
+            series[int(stats[x])] = float(stats[y])
+    return dict(sorted(series.items()))
+
+
+def training_curves(run: Run) -> Iterator[Picture]:
+    logs = [log for model in run.models if (log := model.parent / "checkpoints" / "train.log").is_file()]
+    training = {"training": ("train_inner", "num_updates", "nll_loss")}
+    plots = (
+        (
+            "loss",
+            "Loss",
+            "Bits per piece.",
+            training | {"validation": ("valid", "valid_num_updates", "valid_nll_loss")},
+        ),
+        (
+            "validation-bleu",
+            "Validation BLEU",
+            "Greedy search.",
+            {"BLEU": ("valid", "valid_num_updates", "valid_bleu")},
+        ),
+    )
+    for name, title, caption, lines in plots if logs else ():
+        figure, axes = _axes(title, height=2.6)
+        for log in logs:
+            for label, keys in lines.items():
+                series = _logged(log, *keys)
+                named = f"{label}, {log.parent.parent.name}" if len(logs) > 1 else label
+                axes.plot(list(series), list(series.values()), "-" if label == "training" else ".-", label=named)
+        axes.set(xlabel="updates", xlim=0)
+        if len(axes.lines) > 1:
+            axes.legend()
+        yield Picture(name, caption, figure)
+
+
+def representations(run: Run) -> Iterator[Picture]:
+    found = run.analysis
+    if "tsne" in found:
+        figure, axes = _axes(f"Encoder states of {found['source']}, by target")
+        groups = {target: np.array(points) for target, points in found["tsne"].items()}
+        everything = np.concatenate(list(groups.values()))
+        margin = 0.15 * np.ptp(everything, axis=0)
+        grid = np.meshgrid(*np.linspace(everything.min(0) - margin, everything.max(0) + margin, 50).T)
+        for target, points in groups.items():
+            (dots,) = axes.plot(*points.T, ".", markersize=2.5, alpha=0.55, label=target)
+            if np.linalg.matrix_rank(points - points.mean(0)) == 2:
+                density = gaussian_kde(points.T)
+                levels = np.quantile(density(points.T), [0.5])
+                heights = density(np.reshape(grid, (2, -1))).reshape(grid[0].shape)
+                axes.contour(*grid, heights, levels, colors=[dots.get_color()], linewidths=1.1)
+        figure.legend(
+            loc="outside lower center", ncols=min(len(groups), 6), markerscale=4, handletextpad=0, columnspacing=0.4
+        )
+        axes.set_axis_off()
+        caption = f"t-SNE. Each contour holds half of a target's sentences. Separation: {found['separation']:.3f}."
+        yield Picture("tsne", caption, figure)
+    if "svcca" in found:
+        figure, axes = _axes("SVCCA between targets")
+        labels: list[str] = []
+        for stack, pairs in found["svcca"].items():
+            scores = np.array(list(pairs.values()))
+            places = len(labels) + np.arange(scores.shape[1])
+            (mean,) = axes.plot(places, scores.mean(0), "o-", label=stack)
+            axes.plot(places, scores.T, "_", color=mean.get_color(), alpha=0.5)
+            labels += [str(layer + 1) for layer in range(len(places))]
+        axes.xaxis.set_major_locator(MaxNLocator(12, integer=True))
+        axes.xaxis.set_major_formatter(lambda place, _: labels[int(place)] if 0 <= place < len(labels) else "")
+        axes.set(xlabel="layer", ylim=(0, 1.04))
+        axes.legend(loc="lower left")
+        yield Picture("svcca", "1 means that a layer treats two targets alike. Each dash is a pair of targets.", figure)

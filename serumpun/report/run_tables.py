@@ -1,0 +1,127 @@
+"""The tables about one run."""
+
+from fairseq_plugins.directions import Direction
+
+from ..results import BASELINES, METRICS, Run, by_kind
+from .table import MISSING, Table
+
+UNRELIABLE = "can't tell"
+
+
+def rate(run: Run, scores: list[tuple[Direction, dict]]) -> float | None:
+    """The mean off-target rate over the directions whose target the identifier can tell apart."""
+    rates = [score["off_target"] for direction, score in scores if run.identifies(direction.target)]
+    return sum(rates) / len(rates) if rates else None
+
+
+def _rate_cell(value: float | None) -> str:
+    return UNRELIABLE if value is None else f"{value:.1f}"
+
+
+def averages(run: Run) -> Table:
+    rows = []
+    for kind in by_kind(run.results["directions"]):
+        mean = run.results["means"][kind]
+        entries = [(direction, entry) for direction, entry in run.directions.items() if entry["kind"] == kind]
+        systems = [("this system", mean, entries)]
+        systems += [
+            (BASELINES[n], m, [(d, e["baselines"][n]) for d, e in entries]) for n, m in mean["baselines"].items()
+        ]
+        rows += [
+            [
+                f"{kind} ({len(entries)})",
+                name,
+                f"{found['bleu']:.2f}",
+                f"{found['chrf']:.2f}",
+                _rate_cell(rate(run, scores)),
+            ]
+            for name, found, scores in systems
+        ]
+    note = "Supervised: trained on real pairs. Zero-resource: on synthetic pairs only. Zero-shot: never trained."
+    return Table("averages", "Means over directions", ["Directions", "System", *METRICS.values()], rows, note, labels=2)
+
+
+def directions(run: Run) -> Table:
+    rows = [
+        [
+            str(direction),
+            entry["kind"],
+            *(f"{entry[metric]:.2f}" for metric in ("bleu", "chrf")),
+            _rate_cell(rate(run, [(direction, entry)])),
+            *(
+                f"{entry['baselines'][n]['bleu']:.2f}" if n in entry["baselines"] else MISSING
+                for n in ("copy", "word_for_word")
+            ),
+        ]
+        for direction, entry in run.directions.items()
+    ]
+    header = ["Direction", "Kind", *METRICS.values(), "Copy BLEU", "Word-for-word BLEU"]
+    return Table("directions", "Every direction", header, rows, labels=2)
+
+
+def confusion(run: Run) -> Table:
+    languages, copies = run.results["languages"], run.analysis.get("confusion", {})
+    rows = [
+        [
+            str(direction),
+            *(str(entry["identified_as"].get(language, 0)) for language in (*languages, "")),
+            str(copies[str(direction)]["copied"]) if str(direction) in copies else MISSING,
+        ]
+        for direction, entry in run.directions.items()
+    ]
+    accuracy = ", ".join(f"{language} {value:.1f}%" for language, value in run.results["identifier_accuracy"].items())
+    note = f"Sentences by the language that the identifier found. Its accuracy on the references: {accuracy}."
+    return Table(
+        "confusion", "Which language came out", ["Direction", *languages, "Blank", "Source copied"], rows, note
+    )
+
+
+def spelling(run: Run) -> Table:
+    rows = [
+        [row["direction"], row["origin"], str(row["sentences"]), f"{row['original']:.3f}", f"{row['variant']:.3f}"]
+        for row in run.analysis.get("spelling", [])
+    ]
+    note = "Perplexity of the same reference. Rule-made variants were not written by speakers."
+    header = ["Direction", "Variants", "Sentences", "Original", "Variant"]
+    return Table("spelling", "Other spellings of the source", header, rows, note, labels=2)
+
+
+def gates(run: Run) -> Table:
+    found = run.analysis.get("gates", {})
+    layers = next(iter(found.values()), {})
+    rows = [[language, *(f"{gate:.3f}" for gate in by_layer.values())] for language, by_layer in found.items()]
+    note = "The weight w_l of each language's own layer. All start at 0.1."
+    return Table("gates", "Language-specific layers", ["Language", *(f"Layer {layer}" for layer in layers)], rows, note)
+
+
+def overlap(run: Run) -> Table:
+    sizes, rows = run.results["vocabulary"]["sizes"], []
+    for pair, shared in run.results["vocabulary"]["shared"].items():
+        first, second = (sizes[language] for language in pair.split("-"))
+        shares = (f"{100 * shared / max(size, 1):.1f}" for size in (first, second))
+        rows.append([pair.replace("-", ", "), str(first), str(second), str(shared), *shares])
+    header = ["Languages", "Words in first", "Words in second", "Shared", "% of first", "% of second"]
+    return Table("overlap", "Shared vocabulary", header, rows, "Distinct lower-cased words in the training text.")
+
+
+def leak(run: Run) -> Table:
+    rows = [
+        [str(direction), ", ".join(list(found["words"])[:8]), str(found["types"]), str(found["tokens"])]
+        for direction, entry in run.directions.items()
+        if (found := entry.get("leak"))
+    ]
+    note = "Output words that the target's training text lacks and another target's has. results.json lists them all."
+    return Table(
+        "leak", "Vocabulary leak", ["Direction", "Most frequent", "Distinct", "Occurrences"], rows, note, labels=2
+    )
+
+
+def settings(run: Run) -> Table:
+    results = run.results
+    rows = [[name, value] for name, value in results["settings"].items()]
+    rows += [[name, str(results[name])] for name in ("seed", "command") if results[name] is not None]
+    if results["timings"]:
+        rows.append(["seconds", ", ".join(f"{stage} {seconds}" for stage, seconds in results["timings"].items())])
+    signatures = dict.fromkeys(item for entry in run.directions.values() for item in entry["signatures"].items())
+    rows += [[f"{METRICS[metric]} signature", signature] for metric, signature in signatures]
+    return Table("settings", "Settings", ["Setting", "Value"], rows, labels=2)

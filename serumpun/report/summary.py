@@ -1,0 +1,81 @@
+"""The plain sentences that open a report."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from fairseq_plugins.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
+from fairseq_plugins.languages import language_name
+
+from ..results import Run
+from .comparison import System
+
+_KINDS = {
+    SUPERVISED: "trained on real pairs",
+    ZERO_RESOURCE: "trained on synthetic pairs only",
+    ZERO_SHOT: "never trained",
+}
+_OFF_TARGET = 10.0  # per cent
+_SAME = 0.5  # BLEU
+
+
+def _listed(items: Sequence[str], most: int = 8) -> str:
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most + 1 else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def _against(score: float, baseline: float, name: str) -> str:
+    relation = "about level with" if abs(score - baseline) < _SAME else "above" if score > baseline else "below"
+    return f"{relation} {name} ({baseline:.1f})"
+
+
+def run_summary(run: Run) -> list[str]:
+    sentences = []
+    for kind, mean in run.results["means"].items():
+        names = {"word_for_word": "word-for-word substitution", "copy": "copying the source"}
+        compared = [
+            _against(mean["bleu"], mean["baselines"][k]["bleu"], n) for k, n in names.items() if k in mean["baselines"]
+        ]
+        count = (
+            "the direction that was" if mean["directions"] == 1 else f"the {mean['directions']} directions that were"
+        )
+        sentences.append(f"In {count} {_KINDS[kind]}, BLEU is {mean['bleu']:.1f}: {_listed(compared)}.")
+    entries = run.directions
+    ranked = sorted(entries, key=lambda direction: entries[direction]["bleu"])
+    if len(ranked) > 1:
+        best, worst = (
+            " to ".join(map(language_name, d)) + f" ({entries[d]['bleu']:.1f})" for d in (ranked[-1], ranked[0])
+        )
+        sentences.append(f"The strongest direction is {best}, and the weakest is {worst}.")
+    lost = [str(d) for d, entry in entries.items() if run.identifies(d.target) and entry["off_target"] > _OFF_TARGET]
+    useless = [str(d) for d, entry in entries.items() if entry["chrf"] <= entry["baselines"]["copy"]["chrf"]]
+    if lost:
+        sentences.append(
+            f"Do not rely on {_listed(lost)}: over {_OFF_TARGET:.0f}% of the output is in the wrong language."
+        )
+    if useless:
+        sentences.append(f"By chrF2, leaving the text untranslated does as well in {_listed(useless)}.")
+    if not (lost or useless):
+        sentences.append(
+            "No direction is found to fail by answering in the wrong language or by trailing a plain copy."
+        )
+    if unclear := [language_name(name) for name in run.results["identifier_accuracy"] if not run.identifies(name)]:
+        sentences.append(
+            f"The identifier cannot tell {_listed(unclear)} apart reliably, so no off-target rate is given there."
+        )
+    return sentences
+
+
+def comparison_summary(systems: Sequence[System]) -> list[str]:
+    """Ranks the systems that cover the most directions, since only their means are comparable."""
+    widest = max((system.runs[0].directions.keys() for system in systems), key=len)
+    scores = {
+        system.name: fmean(entry["bleu"] for run in system.runs for entry in run.directions.values())
+        for system in systems
+        if system.runs[0].directions.keys() == widest
+    }
+    ranked = sorted(scores, key=lambda name: -scores[name])
+    best = next(system for system in systems if system.name == ranked[0])
+    runs = sum(len(system.runs) for system in systems)
+    opening = f"Of {runs} runs, {best.name} has the highest mean BLEU ({scores[best.name]:.1f})"
+    opening += f", and {ranked[-1]} the lowest ({scores[ranked[-1]]:.1f})." if len(ranked) > 1 else "."
+    return [opening, f"What follows is about {best.runs[0].folder.name}.", *run_summary(best.runs[0])]

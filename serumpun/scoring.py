@@ -1,0 +1,52 @@
+"""BLEU, chrF2 and the off-target rate of one system's lines."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sacrebleu import CHRF
+
+from fairseq_plugins.bleu import bleu_metric
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.text import normalise
+from preprocess.readers.base import InputFile
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
+    return [normalise(line) for line in InputFile(path).lines(encoding)]
+
+
+def check_aligned(hypotheses: Sequence[str], name: object, references: Sequence[str], reference_name: object) -> None:
+    if len(hypotheses) != len(references):
+        raise UserError(
+            f"{name} has {len(hypotheses)} lines, but {reference_name} has {len(references)}. "
+            "They must match line for line: look for a missing line or a stray blank one."
+        )
+    if not any(references):
+        raise UserError(f"{reference_name} is empty.")
+
+
+@dataclass
+class Scorer:
+    """Scores any number of systems against the same references, which it reads once."""
+
+    references: Sequence[str]
+    language: str | None
+    lowercase: bool
+
+    def __post_init__(self) -> None:
+        self.metrics = {
+            "bleu": bleu_metric(self.language, self.lowercase, self.references),
+            "chrf": CHRF(lowercase=self.lowercase, references=[self.references]),
+        }
+
+    def __call__(self, hypotheses: Sequence[str]) -> dict[str, float]:
+        return {name: metric.corpus_score(hypotheses, None).score for name, metric in self.metrics.items()}
+
+    def signatures(self) -> dict[str, str]:
+        return {name: str(metric.get_signature()) for name, metric in self.metrics.items()}
+
+
+def off_target(identified: Sequence[str], target: str) -> float:
+    return 100 * (1 - Counter(identified)[target] / len(identified))

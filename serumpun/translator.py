@@ -1,0 +1,95 @@
+"""Translating text from Python."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairseq_plugins.decoding.decoder import Decoder
+from fairseq_plugins.decoding.options import SearchOptions
+from fairseq_plugins.directions import Direction
+from fairseq_plugins.errors import UserError
+from fairseq_plugins.languages import find_language
+from fairseq_plugins.lexicon import LEXICONS_FILE, Lexicons
+from fairseq_plugins.spec import load_spec
+from fairseq_plugins.text import normalise
+
+if TYPE_CHECKING:
+    from .identifier import Identifier
+
+CTRANSLATE2_FOLDER = "ctranslate2"
+
+
+class Translator:
+    """
+    >>> translator = Translator.load("work/nusax/model")
+    >>> translator.translate(["Makanannya enak sekali."], to="jav")
+    """
+
+    def __init__(self, folder: Path, decoder: Decoder) -> None:
+        self._folder, self._decoder = folder, decoder
+
+    @classmethod
+    def load(cls, model: str | Path, device: str | None = None) -> "Translator":
+        """Open a model folder or a CTranslate2 export, on a GPU if there is one unless `device` is "cpu"."""
+        folder = Path(model)
+        spec, vocabulary = load_spec(folder)
+        search: Any
+        if (folder / CTRANSLATE2_FOLDER).is_dir():
+            from .export.ctranslate2_search import Ctranslate2Search
+
+            search = Ctranslate2Search(folder / CTRANSLATE2_FOLDER, vocabulary, device or "auto")
+        else:
+            import torch
+
+            from fairseq_plugins.decoding.search import NetworkSearch
+            from fairseq_plugins.model_folder import build_network, load_weights
+
+            if device not in (None, "cpu") and not torch.cuda.is_available():
+                raise UserError(f"There is no {device} device here. Use cpu.")
+            network = build_network(spec, vocabulary, load_weights(folder))
+            search = NetworkSearch([network.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))])
+        lexicons = Lexicons.load(folder / LEXICONS_FILE) if spec.draft_weight else None
+        return cls(folder, Decoder(spec, vocabulary, search, lexicons, search.batch_tokens))
+
+    @property
+    def languages(self) -> list[str]:
+        return list(self._decoder.spec.languages)
+
+    @cached_property
+    def _identifier(self) -> "Identifier":
+        from .identifier import Identifier
+
+        return Identifier.load(self._folder)
+
+    def translate(
+        self, lines: Iterable[str], to: str, source: str | None = None, seed: int | None = None, **options: Any
+    ) -> list[str]:
+        """One translation for each line, in order. Blank lines stay blank.
+
+        Without `source`, a model that needs it detects each line's language. `options` are those
+        of SearchOptions: beam, length_penalty, sampling, top_k, top_p, temperature, draft_weight.
+        """
+        if isinstance(lines, str):
+            raise UserError("translate() takes a list of lines. Put a single one in brackets.")
+        search, decoder = SearchOptions(**options), self._decoder
+        target = find_language(to, self.languages)
+        texts = [normalise(line) for line in lines]
+        if source:
+            sources = [find_language(source, self.languages)] * len(texts)
+        else:
+            sources = self._detect(texts, target, search)
+        if seed is not None:
+            decoder.search.seed(seed)
+        found = decoder(decoder.vocabulary.encode(texts), [Direction(name, target) for name in sources], search)
+        return [decoder.text(text, best) for text, (best, *_) in zip(texts, found, strict=True)]
+
+    def _detect(self, texts: list[str], target: str, options: SearchOptions) -> list[str]:
+        others = [language for language in self.languages if language != target] or [target]
+        drafted = any(self._decoder.drafts(Direction(language, target), options) for language in others)
+        if len(others) == 1 or not texts or not (drafted or self._decoder.spec.layout.source_tag):
+            return others[:1] * len(texts)
+        # The user says that the text needs translating, so the target is the least likely answer.
+        return [
+            next((name for name in ranking if name in others), others[0]) for ranking in self._identifier.ranked(texts)
+        ]
