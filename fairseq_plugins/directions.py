@@ -7,7 +7,7 @@ from itertools import permutations, product
 from typing import NamedTuple
 
 from .errors import UserError
-from .languages import find_language, split_assignment
+from .languages import find_language, match_language, split_assignment
 
 SUPERVISED, ZERO_RESOURCE, ZERO_SHOT = KINDS = ("supervised", "zero-resource", "zero-shot")
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
@@ -70,7 +70,7 @@ def _expand(item: str, languages: Sequence[str], central: str) -> list[tuple[str
 
 
 def parse_weights(text: str, languages: Sequence[str], central: str | None = None) -> dict[Direction, float]:
-    """Read `ja-id=3,id<->ms=0.5`."""
+    """Read `ja-id=3,id<->ms=0.5`. A language alone stands for denoising its own text."""
     weights = {}
     for item in _COMMA_OUTSIDE_BRACES.split(text):
         directions, number = split_assignment(item, "ind-jav=2")
@@ -80,5 +80,7 @@ def parse_weights(text: str, languages: Sequence[str], central: str | None = Non
             weight = math.nan
         if not 0 < weight < math.inf:
             raise UserError(f"The weight in {item!r} must be a number above 0.")
-        weights.update(dict.fromkeys(parse_directions(directions, languages, central), weight))
+        alone = None if "-" in directions else match_language(directions, languages)
+        named = [Direction(alone, alone)] if alone else parse_directions(directions, languages, central)
+        weights.update(dict.fromkeys(named, weight))
     return weights

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import sys
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from types import TracebackType
@@ -86,15 +88,19 @@ def install() -> None:
         cause: BaseException | None = error
         while cause is not None and not isinstance(cause, UserError | OSError):
             cause = cause.__context__
-        if cause is None:
-            show_traceback(kind, error, traceback)
-        else:
+        if cause is not None:
             print(f"error: {cause}", file=sys.stderr)
+        elif re.search("Connection (closed|reset) by peer", str(error)):
+            print("error: another worker has stopped, so this one stops too. Its log has the cause.", file=sys.stderr)
+        else:
+            show_traceback(kind, error, traceback)
 
     def load_or_explain(path: str, *args: Any, **kwargs: Any) -> Any:
         read_checkpoint(Path(path))  # maps the file, so this check reads little of it
         return load(path, *args, **kwargs)
 
+    warnings.filterwarnings("ignore", module="hydra")  # about how fairseq calls it, and nothing a user can change
+    warnings.filterwarnings("ignore", "(?s).*(validated against ConfigStore|pin_memory)")
     sys.excepthook = show
     checkpoint_utils.load_checkpoint_to_cpu = load_or_explain
     PathManager.copy = staticmethod(_copy_checkpoint)

@@ -36,7 +36,7 @@ def _alpha3(code: str) -> str | None:
 def iso_code(label: str) -> str | None:
     """The code for `id`, `ind_Latn`, `Indonesian` or `Bahasa Jawa`; None for anything else.
 
-    Only whole names match: langcodes' own search reads `label` as a language.
+    Only whole names match: langcodes' own search reads `toba_batak` as an Argentine language.
     """
     label = label.strip().lower()
     if (match := _CODE.fullmatch(label)) and (code := _alpha3(match[1])):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -20,9 +21,9 @@ _BLEU_FIELDS = ("output", "reference", *(f"{kind}{order}" for kind in ("correct"
 
 
 class Validation:
-    def __init__(self, manifest: Manifest, split: str, directions: Sequence[Direction]) -> None:
+    def __init__(self, manifest: Manifest, split: str, directions: Sequence[Direction], most: int | None) -> None:
         self.directions = directions
-        self.references = [target for d in directions for _, target in manifest.pairs(split, d)]
+        self.references = [target for d in directions for _, target in islice(manifest.pairs(split, d), most)]
         self.lowercase = manifest.lowercase
         self.bleu: dict[str, BLEU] = {}
 

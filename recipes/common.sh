@@ -13,8 +13,8 @@ export PYTHONWARNINGS=${PYTHONWARNINGS:-ignore}
 
 command_line="serumpun recipe $recipe$(for word in "$@"; do printf ' %q' "$word"; done)"
 work='' languages='' pretrained='' max_update='' launcher='' method=cll+tlp augment=all seed=1 beam=4
-directions='' test_directions='' profile='' upstream=''
-prepare_options=() train_options=() user_options=() generate_options=() score_options=()
+directions='' test_directions='' upstream='' start_from='' second_stage='' large_profile=large
+train_options=() user_options=() generate_options=() score_options=()
 
 COMMON_HELP='  --work DIR             where everything is written; run again to resume
   --method NAME          base, tlp, cll or cll+tlp
@@ -66,6 +66,8 @@ parse_options() {
   [[ $seed =~ ^[0-9]{1,6}$ ]] || die "--seed must be a whole number of up to six digits."
   [[ ${max_update:-1},$beam =~ ^[1-9][0-9]*,[1-9][0-9]*$ ]] || die "--max-update and --beam must be whole numbers above 0."
   command -v serumpun >/dev/null || die "serumpun is not installed. Run 'make install' in the checkout."
+  python=$(dirname "$(command -v serumpun)")/python
+  [[ -x $python ]] || python=python3
 }
 
 # Makes --work ours, for as long as this script or any stage that it started is alive.
@@ -80,7 +82,7 @@ claim_work() {
   work=$(cd "$work" && pwd)
   run=$work
   exec 9>"$work/.stages/lock"
-  "$(dirname "$(command -v serumpun)")/python" -I -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' \
+  "$python" -I -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' \
     2>/dev/null || die "another run is using $work. Wait for it, or choose another --work."
 }
 
@@ -118,7 +120,7 @@ download() { # download URL FILE [OPTION...]
 }
 
 prepare_data() { # prepare_data OPTION...: makes data/, and pretrained/ if there is a model to start from
-  local options=("$@" "${prepare_options[@]}" --out "$work/data")
+  local options=("$@" --out "$work/data")
   [[ -z $languages ]] || options+=(--languages "$languages")
   if [[ -n $pretrained ]]; then
     depend_on "$pretrained"
@@ -129,19 +131,16 @@ prepare_data() { # prepare_data OPTION...: makes data/, and pretrained/ if there
   stage prepare "$work/data/manifest.json" serumpun prepare "${options[@]}"
 }
 
-# Prints fairseq-train's settings: those of `profile`, or else those that suit the model and the data.
+# Prints fairseq-train's settings: those that suit the model and the data.
 settings() {
-  local name=$profile updates
-  if [[ -z $name ]]; then
-    name=real
-    [[ $augment == none ]] || name=synthetic
-    if [[ -n $start_from ]] && grep -Eq '"embed_dim": ([5-9][0-9]{2}|[0-9]{4})' "$start_from/model.json"; then
-      name=${large_profile:-large}
-    fi
+  local name=real updates
+  [[ $augment == none ]] || name=synthetic
+  if [[ -n $start_from ]] && grep -Eq '"embed_dim": ([5-9][0-9]{2}|[0-9]{4})' "$start_from/model.json"; then
+    name=$large_profile # 500 wide or more
   fi
   case $name in
     synthetic) # endless data, so no dropout
-      updates=${max_update:-7000}
+      updates=${max_update:-5000}
       echo --lr 2.5e-3 --max-tokens 1000 --dropout 0 --validate-interval 5
       ;;
     real)
@@ -167,8 +166,14 @@ settings() {
         --dropout 0.3 --attention-dropout 0.1 --label-smoothing 0.2 --save-interval-updates 5000 --keep-interval-updates 1
       ;;
   esac
+  if [[ -n $second_stage ]]; then # a short, gentle one
+    updates=$((updates / 6 + 1))
+    echo --save-interval-updates $((updates / 2 + 1)) --warmup-updates $((updates / 10 + 1))
+    [[ $name != real && $name != synthetic ]] || echo --lr 6e-4
+  elif [[ $name != hudi && $name != mbart50 ]]; then
+    echo --warmup-updates $((updates / 25 + 1))
+  fi
   echo --max-update "$updates"
-  [[ $name == hudi || $name == mbart50 ]] || echo --warmup-updates $((updates / 25 + 1))
 }
 
 explain_failure() { # explain_failure LOG
@@ -217,7 +222,7 @@ train_model() {
   if [[ $augment != none ]]; then
     stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" --out "$run/lexicons.json"
     lexicons=(--lexicons "$run/lexicons.json")
-    options+=(--augment "$augment" --draft-weight 3)
+    options+=(--augment "$augment" --draft-weight 6)
   fi
   [[ $method == cll* ]] || options+=(--cll-layers none)
   [[ $method == *tlp ]] || options+=(--tlp-alpha 0)
@@ -262,10 +267,34 @@ write_scores() {
   serumpun score "$@" --timings "$run/.stages" --setting "command=$command_line" >"$run/.stages/scores.txt"
 }
 
-analyse_run() { stage analyse "$run/analysis.json" serumpun analyse "$run"; }
+analyse_run() {
+  upstream='' && depend_on "$run/results.json"
+  stage analyse "$run/analysis.json" serumpun analyse "$run"
+}
 
 report_runs() { # report_runs RUN...
+  local folder
+  upstream=''
+  for folder in "$@"; do depend_on "$folder/results.json" "$folder/analysis.json"; done
   stage report "$run/report.html" serumpun report "$@" --out "$run/report.html" --tables "$run/tables"
+}
+
+# run_grid FUNCTION CELL...: calls FUNCTION on each cell, `jobs` at a time, each in a shell of its own.
+run_grid() {
+  local function=$1 lane lanes=() failed='' cells=("${@:2}") index
+  [[ $jobs =~ ^[1-9][0-9]*$ ]] || die "--jobs must be a whole number above 0."
+  for ((lane = 0; lane < jobs; lane++)); do
+    (
+      ((jobs == 1)) || export OMP_NUM_THREADS=$((($(getconf _NPROCESSORS_ONLN) + jobs - 1) / jobs))
+      for ((index = lane; index < ${#cells[@]}; index += jobs)); do
+        ("$function" "${cells[index]}") | while IFS= read -r line; do echo "${cells[index]}: $line"; done
+      done
+    ) &
+    lanes+=($!)
+  done
+  trap 'kill 0' INT # background shells ignore Ctrl-C
+  for lane in "${lanes[@]}"; do wait "$lane" || failed=1; done
+  [[ -z $failed ]] || exit 1
 }
 
 # From data/ to the report, in one folder.

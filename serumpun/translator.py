@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_plugins.decoding.decoder import Decoder
+from fairseq_plugins.decoding.decoder import Decoder, report_cut_off
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.directions import Direction
 from fairseq_plugins.errors import UserError
@@ -82,6 +82,7 @@ class Translator:
         if seed is not None:
             decoder.search.seed(seed)
         found = decoder(decoder.vocabulary.encode(texts), [Direction(name, target) for name in sources], search)
+        report_cut_off(found)
         return [decoder.text(text, best) for text, (best, *_) in zip(texts, found, strict=True)]
 
     def _detect(self, texts: list[str], target: str, options: SearchOptions) -> list[str]:

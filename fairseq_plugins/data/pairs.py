@@ -1,5 +1,6 @@
 """Sentence pairs in several directions as one fairseq dataset, and their batches."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -50,6 +51,16 @@ def stored_pairs(manifest: Manifest, split: str, directions: Sequence[Direction]
             if len(rows):
                 found.append(Pairs(direction, sources, targets, rows))
     return found
+
+
+def first_pairs(parts: list[Pairs], most: int | None) -> list[Pairs]:
+    """At most the first `most` pairs of each direction."""
+    taken: Counter[Direction] = Counter()
+    kept = []
+    for part in parts:
+        kept.append(replace(part, rows=part.rows[: most and max(most - taken[part.direction], 0)]))
+        taken[part.direction] += len(part)
+    return [part for part in kept if len(part)]
 
 
 class Example(NamedTuple):

@@ -41,10 +41,7 @@ class Decoder:
             for source, direction in zip(sources, directions, strict=True)
         ]
         found = iter(self._search_by_length(list(chain.from_iterable(lines)), options))
-        joined = [_join([next(found) for _ in parts], options.nbest) for parts in lines]
-        if cut_off := sum(best.cut_off for best, *_ in joined):
-            logger.warning(f"{cut_off} of {len(joined)} translations reached the length limit and were ended there")
-        return joined
+        return [_join([next(found) for _ in parts], options.nbest) for parts in lines]
 
     def text(self, source: str, hypothesis: Hypothesis) -> str:
         output = self.vocabulary.decode(hypothesis.ids)
@@ -71,6 +68,11 @@ class Decoder:
                 found[index] = hypotheses
             start += size
         return found
+
+
+def report_cut_off(found: list[list[Hypothesis]]) -> None:
+    if cut_off := sum(best.cut_off for best, *_ in found):
+        logger.warning(f"{cut_off} of {len(found)} translations reached the length limit and were ended there")
 
 
 def _join(parts: list[list[Hypothesis]], nbest: int) -> list[Hypothesis]:

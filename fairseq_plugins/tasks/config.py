@@ -29,6 +29,7 @@ class DirectionTranslationConfig(FairseqDataclass):
     draft_weight: Optional[float] = option(None, "what an edit to the lexicons' draft costs in the search")
     denoise: float = option(0.0, "pre-train on monolingual text instead, masking this share of the words")
     valid_directions: Optional[str] = option(None, "directions to validate (default: the supervised ones)")
+    valid_size: int = option(0, "while training, validate on the first N pairs of each direction (default: all)")
     no_eval_bleu: bool = option(False, "validate on the loss alone")
     eval_bleu_beam: int = option(1, "beam for validation BLEU")
     hyp_dir: Optional[str] = option(None, "fairseq-generate writes SRC-TGT.txt here: plain text, in order")

@@ -17,9 +17,9 @@ from ..criterions import tlp_cross_entropy  # noqa: F401 - fairseq scans only ta
 from ..data.binary import Sentences
 from ..data.epochs import Augmentation, Epochs
 from ..data.noising import Noiser
-from ..data.pairs import PairDataset, Pairs, fill_last_round, stored_pairs
+from ..data.pairs import PairDataset, Pairs, fill_last_round, first_pairs, stored_pairs
 from ..data.synthetic import SyntheticPairs
-from ..decoding.decoder import Decoder
+from ..decoding.decoder import Decoder, report_cut_off
 from ..decoding.generator import Detokeniser, Generator, HypothesisFiles, as_fairseq, search_options
 from ..decoding.options import SearchOptions
 from ..decoding.search import NetworkSearch
@@ -167,11 +167,12 @@ class DirectionTranslationTask(FairseqTask):
         if self.training and not self.cfg.valid_directions:
             supervised = self.directions(self.cfg.train_subset)
             directions = [direction for direction in supervised if self.manifest.holding(split, *direction)]
-        parts = self._pairs(split, directions)
+        most = self.cfg.valid_size if self.training and self.cfg.valid_size else None
+        parts = first_pairs(self._pairs(split, directions), most)
         if self.noiser:
             parts = [self.noiser.noised(part, self.cfg.seed, 0, self.spec.shape.positions - 4) for part in parts]
         dataset = self.datasets[split] = PairDataset(parts, self.spec.layout.frames(self.vocabulary, directions))
-        dataset.validation = Validation(self.manifest, split, directions)
+        dataset.validation = Validation(self.manifest, split, directions, most)
         if self.cfg.hyp_dir:
             self.hypothesis_files = HypothesisFiles(Path(self.cfg.hyp_dir), self.manifest, split, directions)
 
@@ -262,6 +263,7 @@ class DirectionTranslationTask(FairseqTask):
         else:  # fairseq-interactive passes on nothing but the source
             directions = [self.interactive_direction] * len(sample["net_input"]["src_tokens"])
         found = generator.translate(sample, directions)
+        report_cut_off(found)
         if self.hypothesis_files:
             for index, direction, (best, *_rest) in zip(sample["id"].tolist(), directions, found, strict=True):
                 self.hypothesis_files.add(generator.decoder, index, direction, best)

@@ -20,10 +20,10 @@ from fairseq_plugins.languages import iso_code, match_language
 
 MAX_LINE = 1_000_000  # characters
 _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-# Language codes that far more often mean something else in a header or a file name.
+# Language codes and names that far more often mean something else in a header or a file name.
 _EVERYDAY = set(
     "all alt cat col csv dev doc end idx key len lid map new num old out par raw ref row sen seq set sid "
-    "src srt tag tgt tmp tmx tok trg tst tsv txt uid url val xls zip note test data".split()
+    "src srt tag tgt tmp tmx tok trg tst tsv txt uid url val xls zip note test data label male nama kata".split()
 )
 _UNDECODED = re.compile("[\udc80-\udcff\x00]")
 
@@ -110,6 +110,14 @@ class Source:
     rows: Callable[[], Iterator[tuple[str, ...]]]  # a cell per language, then the score if there is one
     scored: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def columns(self) -> Iterator["Source"]:
+        for place, language in enumerate(self.languages):
+            rows = partial(self._column, place)
+            yield Source(f"{self.name} ({language})", [language], rows, notes=[] if place else self.notes)
+
+    def _column(self, place: int) -> Iterator[tuple[str, ...]]:
+        return ((row[place],) for row in self.rows())
 
     def blocks(self, size: int = 5000) -> Iterator[list[tuple[str, ...]]]:
         rows = self.rows()

@@ -42,8 +42,10 @@ def find_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool 
         raise UserError(
             f"Found no text in {' or '.join(options.languages) or 'any language'} in {', '.join(map(str, paths))}."
         )
+    if monolingual:  # a table's columns must not become pairs
+        return [column for source in sources for column in source.columns()]
     for source in sources:
-        if len(source.languages) < 2 and not monolingual:
+        if len(source.languages) < 2:
             raise UserError(
                 f"{source.name} gives only {source.languages[0]}, with no translation. "
                 + "".join(f"({note}.) " for note in source.notes)

@@ -1,0 +1,137 @@
+import io
+import random
+import zipfile
+
+import pytest
+import sentencepiece
+from commands import lines_of, serumpun, write
+from fairseq.data import Dictionary
+from fairseq.data.indexed_dataset import MMapIndexedDataset
+from models import vocabulary_of
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+from fairseq_plugins.directions import Direction
+from fairseq_plugins.manifest import Manifest
+
+IND_JAV = Direction("ind", "jav")
+
+
+def prepare(out, *arguments):
+    serumpun("prepare", *arguments, "--out", out).ok()
+    return Manifest.load(out)
+
+
+def test_fairseq_reads_the_result(data):
+    dictionary, dataset = Dictionary.load(str(data / "dict.txt")), MMapIndexedDataset(str(data / "test.1.jav"))
+    expected = vocabulary_of(data).processor.encode(lines_of(data / "test.1.jav.txt"), out_type=str)
+    assert [dictionary.string(dataset[row]).split() for row in range(len(dataset))] == expected
+
+
+def test_every_drop_is_counted(tmp_path):
+    rows = ["a,b,c", "A,B,C", "d,,e", "f,,", f"g,h,{'x' * 60}", f"i,j,{'x' * 3000}", "dev,DEV,z", "k,l,m"]
+    train = write(tmp_path / "train.csv", "\n".join(["ind,jav,sun", *rows]))
+    held = write(tmp_path / "held.csv", "ind,jav\ndev,dev\n")
+    manifest = prepare(tmp_path / "data", "--train", train, "--valid", held, "--test", held)
+    counts = manifest.report["splits"]["train"]
+    assert counts["ind"]["dropped"] == {"duplicate": 1, "no translation": 1, "in validation or test": 1}
+    assert {"empty": 1, "length ratio": 1, "too long": 1}.items() <= counts["sun"]["dropped"].items()
+    assert all(found["kept"] + sum(found["dropped"].values()) == len(rows) for found in counts.values())
+    assert list(manifest.pairs("train", Direction("ind", "sun"))) == [("a", "c"), ("d", "e"), ("k", "m")]
+
+
+def test_held_out_rows_stay_out_of_training(tmp_path, corpus):
+    manifest = prepare(tmp_path / "data", "--train", corpus / "train.csv", "--languages", "jv,id")
+    train, valid, test = (set(manifest.pairs(split, IND_JAV)) for split in ("train", "valid", "test"))
+    assert (len(valid), len(test), len(train | valid | test), len(train)) == (12, 12, 120, 96)
+    assert manifest.languages == ["jav", "ind"] and "held out 12 rows for test" in str(manifest.report["notes"])
+
+
+def test_test_text_feeds_no_subwords(tmp_path, corpus):
+    test = write(tmp_path / "test.csv", "ind,jav\n" + "ZZZZ 漢字,ZZZZ\n" * 50)
+    manifest = prepare(tmp_path / "data", "--train", corpus / "train.csv", test, "--test", test)
+    vocabulary = vocabulary_of(manifest.folder)
+    assert not any("Z" in symbol for symbol in vocabulary.symbols)
+    assert manifest.report["splits"]["test"]["ind"]["unknown_percent"] > 50
+    assert vocabulary.decode(vocabulary.encode(["ZZZZ 漢字"])[0]) == "ZZZZ 漢字"
+
+
+def test_monolingual_columns_make_no_pairs(tmp_path, corpus):
+    manifest = prepare(tmp_path / "data", "--mono", corpus / "train.csv")
+    assert manifest.directions("train") == [] and len(list(manifest.sentences("train", "jav"))) > 90
+
+
+def test_an_opus_zip_gives_the_same_bytes_with_any_workers(tmp_path):
+    rng, count = random.Random(0), 62_000
+    numbers = [rng.randrange(50_000) for _ in range(count)]
+    with zipfile.ZipFile(tmp_path / "id-ja.txt.zip", "w") as archive:
+        archive.writestr("CCMatrix.id-ja.id", "".join(f"ini kalimat yang nomornya {n}\n" for n in numbers))
+        archive.writestr("CCMatrix.id-ja.ja", "".join(f"第{n}文です\n" for n in numbers))
+        archive.writestr("CCMatrix.id-ja.scores", "1.2\n" * (count - 1000) + "1.0\n" * 1000)
+        archive.writestr("README", "")
+    held = write(tmp_path / "held.tsv", "id\tja\nya\tはい\n")
+    options = ["--train", tmp_path / "id-ja.txt.zip", "--valid", held, "--test", held, "--min-score", 1.1]
+    one, two = (prepare(tmp_path / str(workers), *options, "--workers", workers) for workers in (1, 2))
+    assert all(path.read_bytes() == (two.folder / path.name).read_bytes() for path in one.folder.iterdir())
+    distinct = len(set(numbers[:-1000]))
+    assert one.report["splits"]["train"]["jpn"]["dropped"] == {"low score": 1000, "duplicate": count - 1000 - distinct}
+
+
+def test_unequal_sides_leave_nothing(tmp_path):
+    sides = write(tmp_path / "a.ind", "a\n" * 10), write(tmp_path / "a.jav", "b\n" * 11)
+    serumpun("prepare", "--train", *sides, "--out", tmp_path / "data").refused("a.ind has 10", "a.jav has 11")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.ind", "a.jav"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--languages", "ind,jav,fra"], "no fra"),
+        (["--vocab-size", 20], "too small"),
+        (["--valid", "none.csv"], "none.csv"),
+    ],
+)
+def test_bad_options(tmp_path, corpus, options, message):
+    serumpun("prepare", "--train", corpus / "train.csv", "--out", tmp_path / "data", *options).refused(message)
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_its_own_files_are_replaced(tmp_path, corpus):
+    for _ in range(2):
+        prepare(tmp_path / "data", "--train", corpus / "train.csv")
+    notes = write(tmp_path / "data" / "notes.txt", "mine")
+    serumpun("prepare", "--train", corpus / "train.csv", "--out", tmp_path / "data").refused("notes.txt")
+    assert notes.read_text() == "mine"
+
+
+def test_line_break_pieces_keep_every_id(tmp_path, corpus):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        input=corpus / "train.csv", model_writer=model, vocab_size=80, minloglevel=2
+    )
+    proto = ModelProto.FromString(model.getvalue())
+    for piece, text in zip(proto.pieces[10:], ("\r", "\x85", "\u2028", "a\nb"), strict=False):
+        piece.piece = text
+    given = write(tmp_path / "given.model", proto.SerializeToString())
+    vocabulary = vocabulary_of(
+        prepare(tmp_path / "data", "--train", corpus / "train.csv", "--vocabulary", given).folder
+    )
+    assert vocabulary.symbols[15:81] == [piece.piece for piece in proto.pieces[14:]]
+    assert Dictionary.load(str(tmp_path / "data" / "dict.txt")).symbols == vocabulary.symbols
+
+
+def test_a_users_own_preprocess_module_is_harmless(tmp_path, corpus):
+    write(tmp_path / "preprocess.py", "raise SystemExit('the wrong preprocess')")
+    serumpun("prepare", "--train", corpus / "train.csv", "--out", "data", cwd=tmp_path, env={"PYTHONPATH": "."}).ok()
+
+
+def test_light_commands_import_neither_torch_nor_fairseq(tmp_path, corpus):
+    table, environment = corpus / "train.csv", {"PYTHONPROFILEIMPORTTIME": "1"}
+    for command in (
+        ["--help"],
+        ["prepare", "--train", table, "--out", tmp_path / "d"],
+        ["score", "--hyp", table, "--ref", table],
+    ):
+        imported = {
+            line.split("|")[-1].strip() for line in serumpun(*command, env=environment).ok().stderr.splitlines()
+        }
+        assert "argparse" in imported and not imported & {"torch", "fairseq"}

@@ -1,0 +1,168 @@
+import json
+import os
+import pickle
+import re
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from commands import fairseq, serumpun, train, write
+from hypothesis import given
+from hypothesis import strategies as st
+from models import same_weights, weights_in
+
+from fairseq_plugins.data.pairs import Pairs
+from fairseq_plugins.data.sampling import direction_shares, draw
+from fairseq_plugins.directions import Direction
+
+QUICK = ["--batch-size", 32, "--disable-validation"]
+
+
+def test_an_update_leaves_absent_languages_alone(data, checkpoint, tmp_path):
+    """The layers of sun, ban and mad have momentum here, and weight decay is on."""
+    shutil.copy(checkpoint, tmp_path)
+    options = ["--directions", "centred", "--sampling-weights", "ind-jav=1e9", "--reset-dataloader", "--max-update", 33]
+    train(data, tmp_path, *QUICK, *options, "--optimizer-overrides", "{'weight_decay': 0.1}").ok()
+    before, after = weights_in(checkpoint.parent), weights_in(tmp_path)
+    unchanged = {name for name in before if torch.equal(before[name], after[name])} - {"fingerprint"}
+    assert unchanged == {name for name in before if ".cll." in name and "to_jav" not in name} != set()
+
+
+def test_validation_bleu_does_not_disturb_training(data, tmp_path):
+    options = ["--directions", "ind-{jav,sun}", "--batch-size", 32, "--max-update", 6]
+    result = train(data, tmp_path / "with", *options, "--validate-interval-updates", 2, "--eval-bleu-beam", 5)
+    train(data, tmp_path / "without", *options, "--disable-validation").ok()
+    assert same_weights(weights_in(tmp_path / "with"), weights_in(tmp_path / "without"))
+    *_, last = validations = result.logged("valid")
+    for mean, name in (("bleu", "bleu"), ("mean_loss", "loss")):
+        each = [float(last[f"valid_{name}_ind-{target}"]) for target in ("jav", "sun")]
+        assert float(last[f"valid_{mean}"]) == pytest.approx(np.mean(each), abs=0.002)
+    assert len(validations) == 3 and "valid_language_accuracy" in last
+
+
+def test_the_loss_is_equation_3(data, tmp_path):
+    options = [*QUICK, "--max-update", 1, "--log-interval", 1, "--label-smoothing", 0, "--no-save"]
+    (log,) = train(data, tmp_path, *options).logged("train_inner")
+    assert float(log["loss"]) == pytest.approx(0.9 * float(log["nll_loss"]) + 0.1 * float(log["tlp_loss"]), abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("options", "layers", "languages", "has_head"),
+    [
+        (["--cll-layers", "none", "--tlp-alpha", 0], set(), set(), False),
+        (["--cll-layers", 2, "--central-lang", "jv", "--precision", "bf16"], {"1"}, {"to_ind"}, True),
+        (
+            ["--central-lang", "none", "--criterion", "label_smoothed_cross_entropy"],
+            {"0", "1"},
+            {"to_ind", "to_jav"},
+            False,
+        ),
+    ],
+)
+def test_switches(data, tmp_path, options, layers, languages, has_head):
+    train(data, tmp_path, *QUICK, "--directions", "id<->jv", "--max-update", 2, *options).ok()
+    names = [name.split(".") for name in weights_in(tmp_path)]
+    assert [{name[part] for name in names if "cll" in name} for part in (2, 4)] == [layers, languages]
+    assert any(name[0] == "tlp" for name in names) == has_head
+
+
+@pytest.mark.parametrize("augment", ["none", "all"])
+def test_a_resumed_run_equals_an_unbroken_one(data, tmp_path, augment):
+    """It resumes from the middle of an epoch, and goes on into later ones."""
+    serumpun("lexicons", data, "--directions", "id<->jv", "--out", tmp_path / "lexicons.json").ok()
+    options = [
+        "--directions",
+        "id<->jv",
+        "--augment",
+        augment,
+        "--lexicons",
+        tmp_path / "lexicons.json",
+        "--epoch-size",
+        150,
+    ]
+    options += ["--max-tokens", 700, "--max-update", 9, "--disable-validation", "--save-interval-updates", 2]
+    assert "begin training epoch 2" in train(data, tmp_path / "whole", *options).ok().stdout
+    write(tmp_path / "resumed" / "checkpoint_last.pt", (tmp_path / "whole" / "checkpoint_1_2.pt").read_bytes())
+    assert "@ 2 updates" in train(data, tmp_path / "resumed", *options).ok().stdout
+    assert same_weights(weights_in(tmp_path / "whole"), weights_in(tmp_path / "resumed"))
+
+
+def test_shares_are_logged_and_long_pairs_counted(data, tmp_path):
+    options = [
+        "--directions",
+        "ind-{jav,sun}",
+        "--sampling-weights",
+        "id-jv=3",
+        "--max-positions",
+        24,
+        "--max-update",
+        1,
+    ]
+    log = train(data, tmp_path, *options, "--batch-size", 8, "--no-eval-bleu").ok().stdout
+    assert float(re.search(r"real pairs: ind-jav ([\d.]+)%", log)[1]) == pytest.approx(75, abs=0.5)
+    assert re.search(r"ind-jav: left out \d+ of 120 pairs as too long", log)
+
+
+def test_temperature():
+    sizes = {Direction("a", "b"): 800, Direction("a", "c"): 100}
+    assert list(direction_shares(sizes, 3, {}).values()) == pytest.approx([2 / 3, 1 / 3])
+
+
+@given(st.integers(1, 40), st.integers(1, 60), st.integers(1, 5))
+def test_no_pair_repeats_before_all_were_seen(rows, epoch_size, epochs):
+    part = Pairs(Direction("a", "b"), None, None, np.arange(rows))
+    drawn = [draw([part], {part.direction: 1}, epoch * epoch_size, epoch_size, 7)[0].rows for epoch in range(epochs)]
+    counts = Counter(np.concatenate(drawn).tolist())
+    assert counts.total() == epochs * epoch_size and max(counts.values()) - min(counts[row] for row in range(rows)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--directions", "ind-fra"], "Choose from: ind, sun, ban, mad, jav"),
+        (["--valid-subset", "other"], "no other pairs"),
+        (["--bf16"], "--precision bf16"),
+        (["--restore-file", "typo.pt"], "typo.pt does not exist"),
+        (["--augment", "all"], "--lexicons"),
+        (["--cll-layers", 7], "from 1 to 2"),
+        (["--write-checkpoints-asynchronously"], "stale"),
+    ],
+)
+def test_mistakes_get_one_message(data, tmp_path, options, message):
+    train(data, tmp_path, "--batch-size", 8, "--max-update", 1, *options).refused(message)
+    assert not list(tmp_path.glob("*.pt"))
+
+
+def test_a_direction_without_data_and_another_vocabulary_are_refused(corpus, checkpoint, tmp_path):
+    extra = write(tmp_path / "more.csv", "ind,min\nsatu,ciek\n")
+    serumpun("prepare", "--train", corpus / "train.csv", extra, "--out", tmp_path / "data").ok()
+    train(tmp_path / "data", tmp_path, *QUICK, "--directions", "jav-min").refused("no train pairs for jav-min")
+    fairseq("generate", tmp_path / "data", "--path", checkpoint).refused("vocabulary")
+    train(tmp_path / "data", tmp_path, *QUICK, "--finetune-from-model", checkpoint).refused("vocabulary")
+
+
+class Payload:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_bad_checkpoints_are_refused(data, checkpoint, tmp_path):
+    write(tmp_path / "checkpoint_last.pt", checkpoint.read_bytes()[:5000])
+    train(data, tmp_path, *QUICK).refused("checkpoint_last.pt is damaged")
+    torch.save({"model": Payload(tmp_path / "ran")}, tmp_path / "code.pt")
+    write(tmp_path / "old.pt", pickle.dumps(Payload(tmp_path / "ran"), 2))
+    for name in ("code.pt", "old.pt"):
+        fairseq("generate", data, "--path", tmp_path / name).refused("could run code")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_model_folder_has_no_head_and_no_optimiser(data, checkpoint, tmp_path):
+    serumpun("pack", checkpoint, "--data", data, "--out", tmp_path / "model").ok()
+    state = torch.load(tmp_path / "model" / "model.pt")
+    assert "last_optimizer_state" not in state and not any(name.startswith("tlp") for name in state["model"])
+    assert set(json.loads((tmp_path / "model" / "model.json").read_text())["directions"].values()) == {"supervised"}
