@@ -13,7 +13,7 @@ def bleu_metric(language: str | None, lowercase: bool, references: Sequence[str]
 
     try:
         code = _SACREBLEU_CODES.get(language or "", "")
-        return BLEU(lowercase=lowercase, trg_lang=code, force=True, references=references and [references])
+        return BLEU(lowercase=lowercase, trg_lang=code, force=True, references=[references] if references else None)
     except RuntimeError:
         extra = _SACREBLEU_CODES[str(language)]
         raise UserError(f"BLEU for {language} needs a tokeniser. Run: pip install 'sacrebleu[{extra}]'") from None

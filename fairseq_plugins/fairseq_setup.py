@@ -43,6 +43,7 @@ def make_training_safe(args: Namespace) -> None:
     if getattr(args, "total_num_update", 0) is None:  # fairseq documents this default, and fails without it
         args.total_num_update = args.max_update
     args.find_unused_parameters = True  # a batch need not hold every language
+    args.load_checkpoint_on_all_dp_ranks = True  # broadcasting one would need unrestricted unpickling
     _choose_precision(args)
     if args.cpu or not torch.cuda.is_available():
         _distribute_on_cpus(args)
@@ -71,8 +72,7 @@ def _distribute_on_cpus(args: Namespace) -> None:
 
 def early_stopping() -> Any:
     """The function on which fairseq-train keeps its patience count, under whichever name it runs."""
-    modules = (sys.modules.get(name) for name in ("fairseq_cli.train", "__main__"))
-    return next((module.should_stop_early for module in modules if hasattr(module, "should_stop_early")), None)
+    return getattr(sys.modules.get("fairseq_cli.train") or sys.modules["__main__"], "should_stop_early", None)
 
 
 def _copy_checkpoint(source: str, target: str, overwrite: bool = False) -> bool:
@@ -101,6 +101,8 @@ def install() -> None:
 
     warnings.filterwarnings("ignore", module="hydra")  # about how fairseq calls it, and nothing a user can change
     warnings.filterwarnings("ignore", "(?s).*(validated against ConfigStore|pin_memory)")
+    # fairseq logs a failed save's traceback and then raises the error, which `show` explains.
+    checkpoint_utils.logger.addFilter(lambda record: not record.getMessage().startswith("Traceback"))
     sys.excepthook = show
     checkpoint_utils.load_checkpoint_to_cpu = load_or_explain
     PathManager.copy = staticmethod(_copy_checkpoint)

@@ -98,7 +98,12 @@ def read_versioned(path: Path, version: int, what: str) -> dict[str, Any]:
     """Read one of our JSON files, without its `format` key. `what` names its folder in errors."""
     if not path.is_file():
         raise UserError(f"{path.parent} is not {what}: it has no {path.name}.")
-    stored = read_json(path)
-    if (found := stored.pop("format", None)) != version:
-        raise UserError(f"{path} has format {found}, and this release reads format {version}. Upgrade serumpun.")
+    return without_version(read_json(path), version, str(path))
+
+
+def without_version(stored: Any, version: int, name: str) -> dict[str, Any]:
+    if not isinstance(stored, dict) or not isinstance(found := stored.pop("format", None), int):
+        raise UserError(f"{name} was not written by serumpun.")
+    if found != version:
+        raise UserError(f"{name} has format {found}, and this release reads format {version}. Upgrade serumpun.")
     return stored

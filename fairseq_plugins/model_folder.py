@@ -1,10 +1,8 @@
 """Reading and writing weights, without importing fairseq and without running code from a file."""
 
-import json
 import pickle
 from argparse import Namespace
 from collections import defaultdict
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ from .spec import ModelSpec, load_spec
 from .vocabulary import Vocabulary
 
 WEIGHTS_FILE = "model.pt"
+TRAINING_ONLY = ("tlp.", "fingerprint")
 Weights = dict[str, Tensor]
 
 # Restricted loading stays on. fairseq's checkpoints need only these plain containers beyond it.
@@ -36,16 +35,21 @@ def read_checkpoint(path: Path) -> Any:
         raise UserError(f"{path} is damaged or cut short. Copy it again, or delete it and train again.") from None
 
 
+def network_weights(weights: Weights) -> Weights:
+    """A checkpoint's weights, without those that only training needs."""
+    return {name: weight for name, weight in weights.items() if not name.startswith(TRAINING_ONLY)}
+
+
 def save_model(folder: Path, spec: ModelSpec, vocabulary: Vocabulary, weights: Weights) -> None:
     """The weights file is a minimal fairseq checkpoint, so `fairseq-generate --path` takes it too."""
     spec.save(folder, vocabulary)
-    state = {
+    state: dict[str, Any] = {
         "args": None,
         "cfg": {
-            "model": {"_name": "cll_mbart", "spec": json.dumps(asdict(spec))},
+            "model": {"_name": "cll_mbart", "spec": spec.to_json()},
             "task": {"_name": "direction_translation"},
         },
-        "model": {name: weight for name, weight in weights.items() if not name.startswith(("tlp.", "fingerprint"))},
+        "model": weights,
         "optimizer_history": [{"lr_scheduler_state": {}}],
         "extra_state": {},
     }

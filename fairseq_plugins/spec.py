@@ -1,11 +1,12 @@
 """All that a model is, apart from its weights and vocabulary. Checkpoints and model folders store it."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .directions import ZERO_SHOT, Direction
-from .files import read_versioned, write_json
+from .files import read_versioned, without_version, write_json
 from .layout import Layout
 from .vocabulary import Vocabulary
 
@@ -43,6 +44,14 @@ class ModelSpec:
 
     def kind(self, direction: Direction) -> str:
         return self.directions.get(str(direction), ZERO_SHOT)
+
+    def to_json(self) -> str:
+        """As checkpoints store it."""
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "ModelSpec":
+        return cls.from_dict(without_version(json.loads(text), FORMAT, "The checkpoint"))
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "ModelSpec":

@@ -116,6 +116,9 @@ class _TextWriter:
         if empty:
             raise UserError(f"{source.name} has no sentences.")
 
+    def _is_evaluated(self, block: Block) -> np.ndarray:
+        return np.asarray(self.evaluated.holds(block.pair_keys()).any(0))
+
     def add_evaluation(self, split: str, source: Source) -> None:
         if extra := [language for language in source.languages if language not in self.manifest.languages]:
             self.notes.append(f"{source.name}: skipped {', '.join(extra)}, which the training files lack")
@@ -137,7 +140,7 @@ class _TextWriter:
             return
         rows, best = 0, None
         for block in self._blocks(source, self.settings.filters):
-            block.drop_rows(self.evaluated.holds(block.pair_keys()).any(0), "")
+            block.drop_rows(self._is_evaluated(block), "")
             rows += len(block.cells)
             cells, hashes = (
                 np.concatenate([getattr(part, name) for part in (best, block) if part]) for name in ("cells", "hashes")
@@ -156,7 +159,7 @@ class _TextWriter:
     def add_training(self, source: Source) -> None:
         for block in self._blocks(source, self.settings.filters):
             block.drop_rows(self.held_out.holds(block.row_keys()), "held out")
-            block.drop_rows(self.evaluated.holds(block.pair_keys()).any(0), "in validation or test")
+            block.drop_rows(self._is_evaluated(block), "in validation or test")
             block.drop_rows(self.seen.add(block.row_keys()), "duplicate")
             self._write("train", block)
 

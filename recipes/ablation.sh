@@ -21,7 +21,7 @@ parse_options "data nusawrites jobs" "" "$@"
 claim_work
 
 [[ -n $data ]] || fetch_nusax
-find_splits "$data"
+find_splits "${data:-$work/downloads}"
 if [[ -z $pretrained ]]; then
   bash "$recipes/pretrain.sh" --work "$work/pretraining" --max-update "$max_update" --languages ind,jav,sun \
     --text "$nusawrites"/nusa_kalimat-mt-{jav,sun}-train.csv "${splits[@]:1}" --columns 'ind_text=ind,tgt_text=*' \
@@ -34,7 +34,7 @@ cell() { # cell SETUP METHOD AUGMENT SEED
   read -r directions method augment seed <<<"$1"
   run=$work/runs/$directions-$method-seed$seed
   # The lexicons' draft would hide the very mistakes that the methods are meant to cure.
-  train_options=(--draft-weight 0 --validate-interval 1000) score_options=(--lowercase)
+  pack_options=(--draft-weight 0) train_options=(--validate-interval 1000) score_options=(--lowercase)
   if [[ $augment == none ]]; then # a few passes over the real pairs, after which it only overfits
     run=$work/runs/$directions-$method-plain-seed$seed max_update=$((max_update / 3 + 1))
     train_options=(--save-interval-updates $((max_update / 2 + 1)))

@@ -12,9 +12,9 @@ fi
 export PYTHONWARNINGS=${PYTHONWARNINGS:-ignore}
 
 command_line="serumpun recipe $recipe$(for word in "$@"; do printf ' %q' "$word"; done)"
-work='' languages='' pretrained='' max_update='' launcher='' method=cll+tlp augment=all seed=1 beam=4
+work='' languages='' pretrained='' max_update='' launcher='' method=cll+tlp augment=all seed=1 beam=4 jobs=1
 directions='' test_directions='' upstream='' start_from='' second_stage='' large_profile=large
-train_options=() user_options=() generate_options=() score_options=()
+train_options=() pack_options=() user_options=() generate_options=() score_options=()
 
 COMMON_HELP='  --work DIR             where everything is written; run again to resume
   --method NAME          base, tlp, cll or cll+tlp
@@ -44,7 +44,11 @@ parse_options() {
   shift 2
   while (($#)); do
     case $1 in
-      -h | --help) usage && echo "$COMMON_HELP" && exit ;;
+      -h | --help)
+        usage
+        echo "$COMMON_HELP"
+        exit
+        ;;
       --) shift && user_options=("$@") && break ;;
       --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
       *)
@@ -86,22 +90,22 @@ claim_work() {
     2>/dev/null || die "another run is using $work. Wait for it, or choose another --work."
 }
 
-# Makes the stages that follow depend on the contents of files and folders.
-depend_on() {
+checksum() { # of files and folders, which need not exist
   local path
-  upstream=$upstream$(for path in "$@"; do
-    [[ ! -e $path ]] || find -L "$path" -type f -exec cksum {} + | sort
-  done | cksum)
+  for path in "$@"; do
+    [[ ! -e $path ]] || find -L "$path" -type f ! -name .DS_Store -exec cksum {} + | sort
+  done | cksum
 }
 
-stage_key() { printf '%s\n' "$upstream" "$@" | cksum; }
+# Makes the stages that follow depend on these files and folders.
+depend_on() { upstream=$upstream$(checksum "$@"); }
 
-# stage NAME OUTPUT COMMAND...: skipped if it finished before with the same command and earlier stages.
+# stage NAME OUTPUT COMMAND...: skipped if the same command, after the same earlier stages, left this OUTPUT.
 stage() {
   local name=$1 output=$2 stamp=$run/.stages/$1 started=$SECONDS
   shift 2
-  upstream=$(stage_key "$@")
-  if [[ -e $output && -f $stamp.done && $(<"$stamp.done") == "$upstream" ]]; then
+  upstream=$(printf '%s\n' "$upstream" "$@" | cksum)
+  if [[ -f $stamp.done && $(<"$stamp.done") == "$upstream $(checksum "$output")" ]]; then
     echo "[$name] up to date"
     return
   fi
@@ -112,7 +116,7 @@ stage() {
   [[ $name == analyse || $name == report ]] || rm -f "$run/results.json" "$run/analysis.json" "$run/report.html"
   "$@"
   echo $((SECONDS - started)) >"$stamp.seconds"
-  echo "$upstream" >"$stamp.done"
+  echo "$upstream $(checksum "$output")" >"$stamp.done"
 }
 
 download() { # download URL FILE [OPTION...]
@@ -128,7 +132,9 @@ prepare_data() { # prepare_data OPTION...: makes data/, and pretrained/ if there
     start_from=$work/pretrained
     [[ -d $start_from ]] || rm -f "$run/.stages/prepare.done"
   fi
-  stage prepare "$work/data/manifest.json" serumpun prepare "${options[@]}"
+  stage prepare "$work/data" serumpun prepare "${options[@]}"
+  # Only the prepared text counts from here, so a corpus that was merely moved or saved again costs no training.
+  upstream=$(checksum "$work"/data/*.{txt,model} "$start_from")
 }
 
 # Prints fairseq-train's settings: those that suit the model and the data.
@@ -145,7 +151,7 @@ settings() {
       ;;
     real)
       updates=${max_update:-3000}
-      echo --lr 2e-3 --max-tokens 1500 --dropout 0.15 --weight-decay 0.01 --save-interval 1000 \
+      echo --lr 3e-3 --max-tokens 1500 --dropout 0.15 --weight-decay 0.01 --save-interval 1000 \
         --validate-interval 1000000 --save-interval-updates $((updates / 6 + 1)) --keep-interval-updates 1
       ;;
     large)
@@ -169,7 +175,7 @@ settings() {
   if [[ -n $second_stage ]]; then # a short, gentle one
     updates=$((updates / 6 + 1))
     echo --save-interval-updates $((updates / 2 + 1)) --warmup-updates $((updates / 10 + 1))
-    [[ $name != real && $name != synthetic ]] || echo --lr 6e-4
+    [[ $name != real && $name != synthetic ]] || echo --lr 8e-4
   elif [[ $name != hudi && $name != mbart50 ]]; then
     echo --warmup-updates $((updates / 25 + 1))
   fi
@@ -182,11 +188,11 @@ explain_failure() { # explain_failure LOG
 }
 
 show_progress() {
-  local line updates='"num_updates": "([0-9]+)' loss='"nll_loss": "([0-9.]+)' bleu='"valid_bleu": "([0-9.]+)' done
+  local line updates='"num_updates": "([0-9]+)' loss='"nll_loss": "([0-9.]+)' bleu='"valid_bleu": "([0-9.]+)' update
   while IFS= read -r line; do
     if [[ $line == *"| train_inner |"* && $line =~ $updates ]]; then
-      done=${BASH_REMATCH[1]}
-      [[ ! $line =~ $loss ]] || echo "  update $done of $1, loss ${BASH_REMATCH[1]}, $((SECONDS / 60)) min"
+      update=${BASH_REMATCH[1]}
+      [[ ! $line =~ $loss ]] || echo "  update $update of $1, loss ${BASH_REMATCH[1]}, $((SECONDS / 60)) min"
     elif [[ $line =~ $bleu ]]; then
       echo "  validation BLEU ${BASH_REMATCH[1]}"
     elif [[ $line == *"| WARNING | fairseq_plugins"* ]]; then
@@ -201,7 +207,7 @@ run_training() {
   if [[ ! -f $run/.stages/train.started || $(<"$run/.stages/train.started") != "$upstream" ]]; then
     if [[ -f $folder/checkpoint_last.pt ]]; then
       rm -rf "$folder.previous" && mv "$folder" "$folder.previous"
-      echo "  the settings or the data changed: starting again, with the old checkpoints in $folder.previous"
+      echo "  the settings, the data or the checkpoint changed: starting again, with the old checkpoints in $folder.previous"
     fi
     rm -f "$folder"/checkpoint*.pt "$folder/train.log"
   fi
@@ -211,6 +217,7 @@ run_training() {
   updates=$(printf '%s\n' "$@" | grep -x -A1 -e --max-update | tail -n 1)
   "${start[@]}" fairseq-train "$@" --log-interval $((updates / 40 + 1)) 2>&1 | tee -a "$folder/train.log" |
     show_progress "$updates" || explain_failure "$folder/train.log"
+  rm "$run/.stages/train.started"
 }
 
 # Trains $run/model on `directions`.
@@ -218,12 +225,15 @@ train_model() {
   local options chosen=() lexicons=()
   plugin=$(serumpun plugin-dir)
   [[ -z $directions ]] || chosen=(--directions "$directions")
-  read -r -d '' -a options < <(settings) || true
   if [[ $augment != none ]]; then
     stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" --out "$run/lexicons.json"
-    lexicons=(--lexicons "$run/lexicons.json")
-    options+=(--augment "$augment" --draft-weight 6)
+    if grep -q '"tables": {}' "$run/lexicons.json"; then
+      echo "  no lexicon is of use, so training is on the real pairs alone"
+      augment=none
+    fi
   fi
+  read -r -d '' -a options < <(settings) || true
+  [[ $augment == none ]] || lexicons=(--lexicons "$run/lexicons.json") options+=(--augment "$augment")
   [[ $method == cll* ]] || options+=(--cll-layers none)
   [[ $method == *tlp ]] || options+=(--tlp-alpha 0)
   [[ -z $start_from ]] || options+=(--pretrained "$start_from")
@@ -233,8 +243,8 @@ train_model() {
     --max-tokens-valid 8000 --batch-size-valid 1000 --best-checkpoint-metric bleu --no-epoch-checkpoints \
     --heartbeat-timeout 3600 --log-format json --save-dir "$run/checkpoints" \
     "${options[@]}" "${train_options[@]}" "${user_options[@]}"
-  stage pack "$run/model/model.json" serumpun pack "$run/checkpoints/checkpoint_best.pt" --data "$work/data" \
-    "${lexicons[@]}" --out "$run/model"
+  stage pack "$run/model" serumpun pack "$run/checkpoints/checkpoint_best.pt" --data "$work/data" \
+    "${lexicons[@]}" "${pack_options[@]}" --out "$run/model"
 }
 
 run_generation() {
@@ -285,6 +295,7 @@ run_grid() {
   [[ $jobs =~ ^[1-9][0-9]*$ ]] || die "--jobs must be a whole number above 0."
   for ((lane = 0; lane < jobs; lane++)); do
     (
+      trap - INT # background shells ignore Ctrl-C
       ((jobs == 1)) || export OMP_NUM_THREADS=$((($(getconf _NPROCESSORS_ONLN) + jobs - 1) / jobs))
       for ((index = lane; index < ${#cells[@]}; index += jobs)); do
         ("$function" "${cells[index]}") | while IFS= read -r line; do echo "${cells[index]}: $line"; done
@@ -292,7 +303,6 @@ run_grid() {
     ) &
     lanes+=($!)
   done
-  trap 'kill 0' INT # background shells ignore Ctrl-C
   for lane in "${lanes[@]}"; do wait "$lane" || failed=1; done
   [[ -z $failed ]] || exit 1
 }
@@ -325,10 +335,9 @@ find_splits() {
   done
 }
 
-fetch_nusax() { # sets `data`
+fetch_nusax() { # into $work/downloads
   local url=${NUSAX_URL:-https://raw.githubusercontent.com/IndoNLP/nusax/75b0be5d982348332509f296e10d9bf9cb66d60f/datasets/mt}
   download "$url/train.csv" train.csv --sha256 cf4276730de04f0cb3369c48b67d454f4aae52646315f19eb71b908f5dfaae0e
   download "$url/valid.csv" valid.csv --sha256 fd148ce931676460bb89ce94205f5cea3fb0fbd1fc4b561a016dc25ceb8e049a
   download "$url/test.csv" test.csv --sha256 0082161de28a0a17a85fc6e02fc07a2e2514d8dd7f344ead95a88aa86dc706cc
-  data=$work/downloads
 }

@@ -14,7 +14,7 @@ max_update=600 directions=perimeter
 parse_options "" "" "$@"
 claim_work
 
-stage corpus "$work/corpus/test.csv" serumpun demo-corpus --out "$work/corpus"
+stage corpus "$work/corpus" serumpun demo-corpus --out "$work/corpus"
 find_splits "$work/corpus"
 prepare_data "${splits[@]}" --lowercase
 [[ -n $pretrained ]] || train_options=(--encoder-embed-dim 128 --encoder-ffn-embed-dim 256)

@@ -22,7 +22,7 @@ directions=${setup/centered/centred}
 claim_work
 
 [[ -n $data ]] || fetch_nusax
-find_splits "$data"
+find_splits "${data:-$work/downloads}"
 # The paper's tokeniser lower-cases, so its scores ignore case.
 score_options=(--lowercase)
 if [[ -n $pretrained && $augment == none ]]; then

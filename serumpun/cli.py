@@ -34,16 +34,18 @@ _EXTRAS = {
 
 
 def _run(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="serumpun", description="Translation between related languages.")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, add_help=name != "recipe")
-        if argv[:1] == [name]:
-            module = import_module(f"serumpun.commands.{name.replace('-', '_').replace('import', 'import_')}")
-            module.arguments(command)
-            command.set_defaults(run=module.run)
-    args = parser.parse_args(argv or ["--help"])
-    args.run(args)
+    if not argv or argv[0] not in COMMANDS:  # prints the help, or the error
+        parser = argparse.ArgumentParser(prog="serumpun", description="Translation between related languages.")
+        commands = parser.add_subparsers(metavar="COMMAND", required=True)
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        parser.parse_args(argv or ["--help"])
+    name, *options = argv
+    parser = argparse.ArgumentParser(prog=f"serumpun {name}", description=COMMANDS[name])
+    module = import_module(f"serumpun.commands.{name.replace('-', '_').replace('import', 'import_')}")
+    module.arguments(parser)
+    # Only intermixed parsing finds translate's optional FILE after its options.
+    module.run(parser.parse_intermixed_args(options) if name == "translate" else parser.parse_args(options))
     sys.stdout.flush()
 
 

@@ -85,7 +85,7 @@ class Forked:
         self.process = _forks.Process(target=_main, args=(entry, list(map(str, arguments)), self.files, before))
         self.process.start()
 
-    def result(self, timeout=300):
+    def result(self, timeout=120):
         self.process.join(timeout)
         if self.process.is_alive():
             self.process.kill()
@@ -102,6 +102,8 @@ def _main(entry, arguments, files, before):
     sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.argv = [entry, *arguments]
     torch.set_num_threads(1)
+    if "fairseq_plugins" in sys.modules:  # by the test's own module, and then fairseq does not scan it
+        import_module("fairseq_plugins.tasks.direction_translation")
     if before:
         before()
     module, function = entry.split(":")

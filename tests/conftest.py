@@ -1,9 +1,18 @@
+import multiprocessing
+
 import pytest
 from commands import recipe, serumpun, train
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_command_outlives_its_test():
+    yield
+    for process in multiprocessing.active_children():
+        process.kill()
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +33,7 @@ def data(corpus):
 def checkpoint(data):
     """A barely trained model."""
     folder = data.parent / "checkpoints"
-    train(data, folder, "--directions", "centred", "--batch-size", 32, "--max-update", 30, "--no-eval-bleu").ok()
+    train(data, folder, "--directions", "centred", "--batch-size", 32, "--max-update", 80, "--no-eval-bleu").ok()
     return folder / "checkpoint_last.pt"
 
 

@@ -68,8 +68,8 @@ def save_weights(path, trainer):
     torch.save(trainer.get_model().state_dict(), path)
 
 
-def test_two_workers_train_like_one(data, tmp_path):
-    """A batch is one sentence, so each update lacks some languages. mad never appears, and the epoch ends unevenly."""
+def test_two_workers_train_like_one(data, checkpoint, tmp_path):
+    """The ranks hold different languages, mad never appears, and the epoch has an odd number of batches."""
     options = [
         *EXACT,
         "--directions",
@@ -80,6 +80,7 @@ def test_two_workers_train_like_one(data, tmp_path):
         30,
     ]
     options += ["--batch-size", 2, "--max-update", 6, "--max-tokens-valid", 900, "--batch-size-valid", 60]
+    options += ["--finetune-from-model", checkpoint]
     alone = train(data, tmp_path / "one", *options, "--update-freq", 4)
     hooks = [partial(after_updates, count, partial(save_weights, tmp_path / f"{count}.pt")) for count in (0, 4)]
     together = train_on_two(data, tmp_path / "two", *options, "--update-freq", 2, before=hooks)

@@ -22,7 +22,8 @@ def numbered(corpus, count):
     with (corpus / "train.csv").open() as file:
         rows = list(csv.DictReader(file))
     return [
-        f"{number} {' '.join(rows[number % len(rows)]['ind'].split()[: number % 4])}".strip() for number in range(count)
+        f"di {number} {' '.join(rows[number % len(rows)]['ind'].split()[: number % 4])}".strip()
+        for number in range(count)
     ]
 
 
@@ -31,7 +32,9 @@ def test_as_many_lines_come_out_in_order(corpus, checkpoint, model, tmp_path, co
     lines, data = numbered(corpus, count), tmp_path / "data"
     test = write(tmp_path / "test.tsv", "ind\tjav\n" + "".join(f"{line}\tx\n" for line in lines))
     serumpun("prepare", "--train", corpus / "train.csv", "--test", test, "--vocabulary", model, "--out", data).ok()
-    result = fairseq("generate", data, "--path", checkpoint, "--beam", 1, "--hyp-dir", tmp_path / "hyp")
+    result = fairseq(
+        "generate", data, "--path", checkpoint, "--beam", 1, "--hyp-dir", tmp_path / "hyp", "--directions", "ind-jav"
+    )
     output = lines_of(tmp_path / "hyp" / "ind-jav.txt")
     assert printed(result, "S-") == dict(enumerate(lines)) and printed(result, "D-") == dict(enumerate(output))
     translator = Translator.load(model)

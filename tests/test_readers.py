@@ -97,7 +97,8 @@ def test_only_a_line_feed_ends_a_line(tmp_path):
 
 
 def test_tmx(tmp_path):
-    unit = '<tu><tuv xml:lang="id-ID"><seg>a <bpt>&lt;b&gt;</bpt><hi>b</hi> c</seg></tuv><tuv lang="JV"><seg>d</seg></tuv></tu>'
+    unit = '<tu><tuv xml:lang="id-ID"><seg>a <bpt>&lt;b&gt;</bpt><hi>b</hi> c</seg></tuv>'
+    unit += '<tuv lang="JV"><seg>d</seg></tuv></tu>'
     assert read(write(tmp_path / "m.tmx", f"<tmx><body>{unit}</body></tmx>")) == (["ind", "jav"], [("a b c", "d")])
 
 

@@ -99,7 +99,8 @@ def edit_distance(first, second):
 
 @given(st.lists(st.integers(4, 6), min_size=1, max_size=5), st.lists(st.integers(4, 7), max_size=5))
 def test_the_drafts_charges_add_up_to_the_edit_distance(draft, output):
-    distance, charged = DraftDistance(torch.tensor([[*draft, EOS, 1, 1]]), torch.tensor([len(draft)]), 1, 2.0), 0.0
+    drafts, charged = torch.tensor([[*draft, EOS, 1, 1]]), 0.0
+    distance = DraftDistance(drafts, torch.tensor([len(draft)]), drafts < 0, 1, 2.0)
     for token in [*output, EOS]:
         charged -= distance.charge(torch.zeros(1, 1, 8))[0, 0, token]
         distance.follow(torch.tensor([[0]]), torch.tensor([[token]]))

@@ -23,7 +23,7 @@ QUICK = ["--batch-size", 32, "--disable-validation"]
 def test_an_update_leaves_absent_languages_alone(data, checkpoint, tmp_path):
     """The layers of sun, ban and mad have momentum here, and weight decay is on."""
     shutil.copy(checkpoint, tmp_path)
-    options = ["--directions", "centred", "--sampling-weights", "ind-jav=1e9", "--reset-dataloader", "--max-update", 33]
+    options = ["--directions", "centred", "--sampling-weights", "ind-jav=1e9", "--reset-dataloader", "--max-update", 83]
     train(data, tmp_path, *QUICK, *options, "--optimizer-overrides", "{'weight_decay': 0.1}").ok()
     before, after = weights_in(checkpoint.parent), weights_in(tmp_path)
     unchanged = {name for name in before if torch.equal(before[name], after[name])} - {"fingerprint"}

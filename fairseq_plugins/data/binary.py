@@ -12,7 +12,7 @@ from ..vocabulary import EOS
 
 _HEADER = struct.Struct("<9sQBQ")
 _MAGIC = b"MMIDIDX\x00\x00"
-_DTYPES = {8: np.dtype(np.uint16), 4: np.dtype(np.int32)}
+_DTYPES: dict[int, np.dtype] = {8: np.dtype(np.uint16), 4: np.dtype(np.int32)}
 
 
 def flatten(sentences: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:

@@ -56,7 +56,9 @@ class Inventor:
 
 
 class SyntheticPairs:
-    def __init__(self, manifest: Manifest, vocabulary: Vocabulary, lexicons: Lexicons, directions: list[Direction]) -> None:
+    def __init__(
+        self, manifest: Manifest, vocabulary: Vocabulary, lexicons: Lexicons, directions: list[Direction]
+    ) -> None:
         self.vocabulary, self.lexicons, self.directions = vocabulary, lexicons, directions
         self.inventors = {}
         for language in {direction.source for direction in directions}:

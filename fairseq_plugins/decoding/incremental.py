@@ -53,12 +53,13 @@ class IncrementalDecoder:
         end = (self.position + 1) * self.beam
         cache[:, :, :, end - self.beam : end] = projected[1:]
         mask = self.ancestors[:, None] if self.beam > 1 else None
-        attended = F.scaled_dot_product_attention(projected[0], *cache[:, :, :, :end], mask)
+        keys, values = cache[:, :, :, :end]
+        attended = F.scaled_dot_product_attention(projected[0], keys, values, mask)
         return attention.out_proj(join_heads(attended).flatten(0, 1))
 
     def _attend_source(self, attention: Attention, memory: Tensor, states: Tensor) -> Tensor:
         (query,) = split_heads(attention.q_proj(states).unflatten(0, (-1, self.beam)), 1, attention.heads)
-        attended = F.scaled_dot_product_attention(query, *memory, self.source_mask)
+        attended = F.scaled_dot_product_attention(query, memory[0], memory[1], self.source_mask)
         return attention.out_proj(join_heads(attended).flatten(0, 1))
 
     def follow(self, parents: Tensor) -> None:

@@ -22,6 +22,7 @@ class NetworkSearch:
         self.networks = networks
         self.device = networks[0].embed_tokens.device
         self.banned = torch.tensor(networks[0].vocabulary.never_generated(), device=self.device)
+        self.bytes = torch.tensor(networks[0].vocabulary.byte_ids, dtype=torch.long, device=self.device)
         self.batch_tokens = 100_000 if self.device.type == "cuda" else 24_000
         self.generator: torch.Generator | None = None
 
@@ -59,15 +60,18 @@ class NetworkSearch:
                 if not len(active):
                     return beams.finished
                 tokens = tokens[active]
-                for state in (*decoders, beams, *([draft] if draft else [])):
-                    state.keep(active)
+                beams.keep(active)
+                for decoder in decoders:
+                    decoder.keep(active)
+                if draft:
+                    draft.keep(active)
 
     def _draft(self, requests: list[Request], beam: int, weight: float | None) -> DraftDistance | None:
         if not (weight and any(request.draft for request in requests)):
             return None
         lengths = torch.tensor([len(request.draft) for request in requests], device=self.device)
         drafts = padded([[*request.draft, EOS] for request in requests]).to(self.device)
-        return DraftDistance(drafts, lengths, beam, weight)
+        return DraftDistance(drafts, lengths, torch.isin(drafts, self.bytes), beam, weight)
 
     def _log_probs(self, decoders: list[IncrementalDecoder], tokens: Tensor, temperature: float) -> Tensor:
         each = []

@@ -1,9 +1,7 @@
 """The `cll_mbart` architectures, as fairseq sees them."""
 
-import json
 import logging
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +13,7 @@ from torch import Tensor
 from ..criterions.chunked_loss import smoothed_cross_entropy
 from ..errors import UserError
 from ..fairseq_setup import make_training_safe
-from ..model_folder import load_weights
+from ..model_folder import TRAINING_ONLY, load_weights
 from ..spec import ModelSpec, load_spec
 from ..vocabulary import PAD, Vocabulary
 from . import initialise
@@ -44,14 +42,14 @@ class CllMbart(Network, BaseFairseqModel):
     @classmethod
     def build_model(cls, cfg: CllMbartConfig, task: Any) -> "CllMbart":
         if cfg.spec:
-            spec = ModelSpec.from_dict(json.loads(cfg.spec))
+            spec = ModelSpec.from_json(cfg.spec)
             _check_vocabulary(spec.fingerprint, task.vocabulary)
             return cls(spec, task.vocabulary, OmegaConf.merge(CllMbartConfig, cfg))  # type: ignore[arg-type]
         parent = load_spec(Path(cfg.pretrained))[0] if cfg.pretrained else None
         if parent:
             _check_vocabulary(parent.fingerprint, task.vocabulary)
         spec = task.describe_training(build_spec(cfg, task.vocabulary, task.targets(), task.central, parent), parent)
-        cfg.spec = json.dumps(asdict(spec))
+        cfg.spec = spec.to_json()
         model = cls(spec, task.vocabulary, cfg)
         if cfg.pretrained:
             logger.info(f"starting from the weights in {cfg.pretrained}")
@@ -104,7 +102,7 @@ class CllMbart(Network, BaseFairseqModel):
         if "fingerprint" in state_dict:
             _check_vocabulary(bytes(state_dict["fingerprint"].tolist()).decode(), self.vocabulary)
         else:  # a model folder's weights, which have neither a fingerprint nor the head
-            own = {name: value for name, value in self.state_dict().items() if name.startswith(("tlp.", "fingerprint"))}
+            own = {name: value for name, value in self.state_dict().items() if name.startswith(TRAINING_ONLY)}
             state_dict = {**own, **state_dict}
         try:
             return torch.nn.Module.load_state_dict(self, state_dict, strict)

@@ -96,7 +96,7 @@ def _draw_translations_together(network: Network, word_pairs: WordPairs) -> None
     )
     start, shares, into = network.embed_tokens.clone(), torch.tensor(weights), torch.tensor(rows)
     shares /= torch.ones(len(start)).index_add_(0, into, shares)[into]
-    links = torch.sparse_coo_tensor([rows, columns], shares, (len(start),) * 2, check_invariants=False).coalesce()
+    links = torch.sparse_coo_tensor(torch.tensor([rows, columns]), shares, (len(start),) * 2, check_invariants=False)
     mixed = start
     for _ in range(5):
         mixed = 0.1 * start + 0.9 * (links @ mixed)

@@ -13,7 +13,7 @@ from fairseq.data import Dictionary, iterators
 from fairseq.tasks import FairseqTask, register_task
 
 from .. import fairseq_setup
-from ..criterions import tlp_cross_entropy  # noqa: F401 - fairseq scans only tasks/ and models/
+from ..criterions import tlp_cross_entropy  # noqa: F401 - importing this module registers the whole plugin
 from ..data.binary import Sentences
 from ..data.epochs import Augmentation, Epochs
 from ..data.noising import Noiser
@@ -28,6 +28,7 @@ from ..errors import UserError
 from ..languages import find_language
 from ..lexicon import Lexicons
 from ..manifest import Manifest
+from ..models import cll_mbart  # noqa: F401
 from ..optim import fused_adam  # noqa: F401
 from ..spec import ModelSpec
 from ..text import normalise
@@ -118,7 +119,6 @@ class DirectionTranslationTask(FairseqTask):
         spec.directions = {str(direction): ZERO_RESOURCE for direction in self.synthetic_directions} | earlier
         spec.directions |= {str(direction): SUPERVISED for direction in supervised}
         spec.languages, spec.unseen = self.manifest.languages, parent.unseen if parent else []
-        spec.draft_weight = (self.cfg.draft_weight or 0.0) if self.synthetic_directions else 0.0
         lengths = np.concatenate([part.sources.lengths(part.rows[:100_000]) for part in self.real_pairs])
         spec.longest_source = max(int(np.percentile(lengths, 99.5)), 32, parent.longest_source if parent else 0)
         return spec
@@ -218,11 +218,17 @@ class DirectionTranslationTask(FairseqTask):
 
     def get_checkpoint_dict(self) -> dict:
         stopper = fairseq_setup.early_stopping()
-        return {type(self).__name__: {"patience": dict(vars(stopper)) if stopper else {}}}
+        return {type(self).__name__: {"patience": dict(vars(stopper)) if stopper else {}, "batching": self.batching}}
 
     def set_checkpoint_dict(self, stored: dict) -> None:
         if stopper := fairseq_setup.early_stopping():
             vars(stopper).update(stored["patience"])
+        if stored["batching"] != self.batching:
+            logger.warning("the batch size or the number of workers changed: this epoch repeats or skips some pairs")
+
+    @property
+    def batching(self) -> tuple:
+        return self.cfg.max_tokens, self.cfg.batch_size, self.cfg.world_size
 
     # Validation
 
@@ -247,9 +253,10 @@ class DirectionTranslationTask(FairseqTask):
         return Decoder(self.spec, self.vocabulary, search, self.lexicons, search.batch_tokens)
 
     def build_generator(self, models: list, args: Any, **_: Any) -> Generator:
-        if self.spec.draft_weight and self.cfg.draft_weight != 0 and not self.lexicons:
+        weight = self.spec.draft_weight if self.cfg.draft_weight is None else self.cfg.draft_weight
+        if weight and not self.lexicons:
             raise UserError(
-                "This model translates with its lexicons. Add --lexicons MODEL/lexicons.json, "
+                "The search is to lean on lexicons, and has none. Add --lexicons MODEL/lexicons.json, "
                 "or --draft-weight 0 for the network alone."
             )
         return Generator(self._decoder(models), search_options(args, self.cfg.draft_weight))

@@ -1,4 +1,3 @@
-import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -8,30 +7,46 @@ from fairseq_plugins.errors import UserError
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path, help="written by fairseq-train")
     parser.add_argument("--data", required=True, type=Path, help="the prepared folder that it was trained on")
-    parser.add_argument("--lexicons", type=Path, help="default: those that it was trained with")
+    parser.add_argument("--lexicons", type=Path, help="whose draft the search may lean on")
+    parser.add_argument("--draft-weight", type=float, help="how far (default: the best on validation data)")
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL")
 
 
 def run(args: Namespace) -> None:
+    import torch
+
+    from fairseq_plugins.decoding.decoder import Decoder
+    from fairseq_plugins.decoding.search import NetworkSearch
     from fairseq_plugins.files import new_folder
     from fairseq_plugins.lexicon import LEXICONS_FILE, Lexicons
     from fairseq_plugins.manifest import Manifest
-    from fairseq_plugins.model_folder import read_checkpoint, save_model
+    from fairseq_plugins.model_folder import build_network, network_weights, read_checkpoint, save_model
     from fairseq_plugins.spec import ModelSpec
     from fairseq_plugins.vocabulary import Vocabulary
 
     from ..identifier import Identifier
+    from ..tuning import draft_weight_scores
 
     manifest, state = Manifest.load(args.data), read_checkpoint(args.checkpoint)
     try:
-        spec = ModelSpec.from_dict(json.loads(state["cfg"]["model"]["spec"]))
+        spec = ModelSpec.from_json(state["cfg"]["model"]["spec"])
     except (KeyError, TypeError):
         raise UserError(f"{args.checkpoint} is not a cll_mbart checkpoint. See `serumpun import` for others.") from None
     if spec.fingerprint != manifest.fingerprint:
         raise UserError(f"{args.checkpoint} was trained with another vocabulary than {args.data} has.")
+    vocabulary = Vocabulary.load(args.data, spec.lowercase, spec.fingerprint)
     with new_folder(args.out) as folder:
-        save_model(folder, spec, Vocabulary.load(args.data, spec.lowercase, spec.fingerprint), state["model"])
+        lexicons = Lexicons.load(args.lexicons) if args.lexicons else None
+        if lexicons and args.draft_weight is None:
+            network = build_network(spec, vocabulary, network_weights(state["model"]))
+            search = NetworkSearch([network.to("cuda" if torch.cuda.is_available() else "cpu")])
+            scores = draft_weight_scores(manifest, Decoder(spec, vocabulary, search, lexicons, search.batch_tokens))
+            print("Validation BLEU by draft weight:", ", ".join(f"{w:g}: {score:.2f}" for w, score in scores.items()))
+            spec.draft_weight = max(scores, key=lambda weight: scores[weight])
+        elif lexicons:
+            spec.draft_weight = args.draft_weight
+        if lexicons and spec.draft_weight:
+            lexicons.save(folder / LEXICONS_FILE)
+        save_model(folder, spec, vocabulary, network_weights(state["model"]))
         Identifier.train(manifest).save(folder)
-        if spec.draft_weight:
-            Lexicons.load(args.lexicons or Path(state["cfg"]["task"]["lexicons"])).save(folder / LEXICONS_FILE)
     print(f"Wrote {args.out}.")

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
@@ -9,11 +10,11 @@ _RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("-h", "--help", action="help", help="`serumpun recipe NAME --help` lists a recipe's options")
     parser.add_argument("name", choices=sorted({path.stem for path in _RECIPES.glob("*.sh")} - {"common"}))
-    parser.add_argument("options", nargs=REMAINDER)
+    parser.add_argument("options", nargs=REMAINDER, help="see `serumpun recipe NAME --help`")
 
 
 def run(args: Namespace) -> None:
     environment = {**os.environ, "SERUMPUN_BIN": str(Path(sys.executable).parent)}
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the shell would inherit that
     os.execvpe("bash", ["bash", str(_RECIPES / f"{args.name}.sh"), *args.options], environment)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import read_json, write_json
+from fairseq_plugins.files import write_json
 from fairseq_plugins.languages import parse_language, split_assignment
 
 from .shared import add_encoding
@@ -70,10 +70,10 @@ def _folder(args: Namespace) -> tuple[dict, str]:
 
     from fairseq_plugins.manifest import Manifest
 
-    from ..results import BASELINES, METRICS, RESULTS_FILE, score_folder
+    from ..results import ANALYSIS_FILE, BASELINES, METRICS, RESULTS_FILE, Run, score_folder
 
-    if args.out and (args.out / RESULTS_FILE).exists() and "test_set" not in str(read_json(args.out / RESULTS_FILE)):
-        raise UserError(f"{args.out / RESULTS_FILE} was not written by serumpun. Choose another --out.")
+    if args.out and (args.out / RESULTS_FILE).exists():
+        Run.load(args.out)  # refuses a file that is not ours, before it is replaced
     results = score_folder(args.hyp, Manifest.load(args.ref), args.model, args.split, args.lowercase, args.encoding)
     if args.out:
         settings = dict(
@@ -95,6 +95,8 @@ def _folder(args: Namespace) -> tuple[dict, str]:
             "timings": timings,
             "paths": {"hyp": hyp, "data": data, "models": models, "encoding": args.encoding},
         }
+        if (args.out / RESULTS_FILE).exists():  # its analysis is of other translations
+            (args.out / ANALYSIS_FILE).unlink(missing_ok=True)
         write_json(args.out / RESULTS_FILE, results)
     rows = []
     for kind, mean in results["means"].items():

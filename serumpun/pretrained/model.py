@@ -60,7 +60,8 @@ class Model:
 
     def trimmed_to(self, sentences: Iterable[str]) -> "Model":
         """Keep the pieces that these normalised sentences need, all single characters, and all tags."""
-        old, stream, used = self.vocabulary, iter(sentences), set()
+        old, stream = self.vocabulary, iter(sentences)
+        used: set[int] = set()
         while block := list(islice(stream, 20_000)):
             used.update(*old.encode(block, available_cores()))
         subword_model, kept = trim(old.subword_model, used)

@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import gaussian_kde
 
@@ -26,9 +27,7 @@ matplotlib.rcParams.update(
         "font.size": 9,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": matplotlib.cycler(
-            color=matplotlib.color_sequences["tab10"] + matplotlib.color_sequences["Dark2"]
-        ),
+        "axes.prop_cycle": cycler(color=matplotlib.color_sequences["tab10"] + matplotlib.color_sequences["Dark2"]),
         "legend.frameon": False,
     }
 )

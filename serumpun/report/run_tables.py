@@ -88,7 +88,7 @@ def spelling(run: Run) -> Table:
 
 def gates(run: Run) -> Table:
     found = run.analysis.get("gates", {})
-    layers = next(iter(found.values()), {})
+    layers: dict = next(iter(found.values()), {})
     rows = [[language, *(f"{gate:.3f}" for gate in by_layer.values())] for language, by_layer in found.items()]
     note = "The weight w_l of each language's own layer. All start at 0.1."
     return Table("gates", "Language-specific layers", ["Language", *(f"Layer {layer}" for layer in layers)], rows, note)

@@ -1,0 +1,66 @@
+"""Preparing, and starting to train on, millions of generated pairs, beside fairseq's own tools.
+
+Usage: python benchmarks/scale.py [MILLIONS...]     (needs SentencePiece's spm_encode on the PATH)
+
+Both sides get the same subword model and all cores. Only `prepare` also cleans and removes duplicates.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measure import PLUGIN, measure, show
+
+PEER_PREPARE = f"""
+for side in ind msa; do spm_encode --model seed/sentencepiece.model < train.$side > pieces.$side & done; wait
+fairseq-preprocess -s ind -t msa --trainpref pieces --srcdict seed/dict.txt --joined-dictionary \
+    --workers {os.cpu_count()} --destdir peer
+"""
+FIRST_UPDATE = "--optimizer adam --max-tokens 1000 --max-update 1 --no-save --disable-validation --cpu"
+TRAIN = f"{PLUGIN} --arch cll_mbart_small --criterion tlp_cross_entropy --directions ind-msa,msa-ind {FIRST_UPDATE}"
+PEER_TRAIN = f"""
+fairseq-train peer --task translation_multi_simple_epoch --lang-pairs ind-msa,msa-ind --langs ind,msa \
+    --sampling-method temperature --encoder-langtok tgt --arch transformer --share-all-embeddings \
+    --encoder-embed-dim 192 --encoder-ffn-embed-dim 384 --encoder-layers 2 --decoder-layers 2 {FIRST_UPDATE}
+"""
+
+
+def generate(folder: Path, name: str, pairs: int, seed: int) -> None:
+    """Sentences of 4 to 14 invented words, drawn by Zipf's law from 50,000."""
+    syllables = np.array([consonant + vowel for consonant in "bdgjklmnprstw" for vowel in "aeiou"])
+    spelling, rng = np.random.default_rng(0), np.random.default_rng(seed)
+    words = ["".join(spelling.choice(syllables, spelling.integers(2, 5))) for _ in range(50_000)]
+    sides = {"ind": np.array(words, object), "msa": np.array([word.replace("a", "e", 1) for word in words], object)}
+    for start in range(0, pairs, 100_000):
+        ends = rng.integers(4, 15, min(100_000, pairs - start)).cumsum()
+        ids = np.exp(rng.uniform(0, np.log(len(words)), ends[-1])).astype(int) - 1
+        pieces = np.full(2 * len(ids), " ", object)
+        pieces[2 * ends - 1] = ".\n"
+        for language, spelt in sides.items():
+            pieces[::2] = spelt[ids]
+            with (folder / f"{name}.{language}").open("a") as file:
+                file.write("".join(pieces.tolist()))
+
+
+def main() -> None:
+    for millions in map(float, sys.argv[1:] or (1, 10)):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            for seed, (name, pairs) in enumerate((("seed", 20_000), ("held", 1000), ("train", int(millions * 1e6)))):
+                generate(folder, name, pairs, seed)
+            measure("serumpun prepare --train seed.ind seed.msa --vocab-size 8000 --out seed", folder)
+            print(f"{millions:g} million pairs")
+            files = "--train train.* --valid held.* --test held.*"
+            ours = measure(f"serumpun prepare {files} --vocabulary seed --out data", folder)
+            show("serumpun prepare", ours)
+            show("spm_encode and fairseq-preprocess", peer := measure(PEER_PREPARE, folder))
+            print(f"prepare is {peer.seconds / ours.seconds:.2f} times as fast")
+            show("one update on 20,000 pairs: the model alone", measure(f"fairseq-train seed {TRAIN}", folder))
+            show("one update: direction_translation", measure(f"fairseq-train data {TRAIN}", folder))
+            show("one update: translation_multi_simple_epoch", measure(PEER_TRAIN, folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,170 @@
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+from commands import BIN, ROOT, execute, lines_of, recipe, serumpun, write
+from models import same_weights, weights_in
+from released import subword_model, transformers_model
+from server import serve
+
+from serumpun import Translator
+from serumpun.scoring import Scorer
+
+TINY = ["--", "--encoder-embed-dim", 32, "--encoder-ffn-embed-dim", 32]
+
+
+def results(run):
+    return json.loads((run / "results.json").read_text())
+
+
+def test_the_demo_learns_the_built_in_corpus(demo):
+    found = results(demo)
+    assert [(kind, mean["directions"]) for kind, mean in found["means"].items()] == [
+        ("supervised", 10),
+        ("zero-resource", 10),
+    ]
+    for mean in found["means"].values():
+        assert mean["bleu"] > 80 and mean["off_target"] < 3 and mean["baselines"]["copy"]["bleu"] < 5
+    assert (found["seed"], found["settings"]["method"]) == (1, "cll+tlp") and found["timings"]["train"] > 0
+    assert "Translation (jav): " + lines_of(demo / "hyp" / "ind-jav.txt")[0] in (demo.parent / "output.txt").read_text()
+
+
+@pytest.mark.parametrize(("source", "target"), [("ind", "jav"), ("sun", "mad")])
+def test_the_network_learns_it_without_the_lexicons_help(demo, source, target):
+    lines, references = (lines_of(demo / "data" / f"test.1.{language}.txt") for language in (source, target))
+    output = Translator.load(demo / "model").translate(lines, target, draft_weight=0)
+    assert Scorer(references, target, False)(output)["bleu"] > 75
+
+
+def test_a_rerun_skips_everything(demo):
+    output = serumpun("recipe", "demo", "--work", demo).lines
+    stages = [line for line in output if line.startswith("[")]
+    assert len(stages) == 9 and all(line.endswith("up to date") for line in stages)
+
+
+def test_a_killed_run_resumes_and_changed_input_is_redone(corpus, tmp_path):
+    table = write(tmp_path / "my corpus.csv", (corpus / "train.csv").read_text())
+    options = ["--train", table, "--languages", "id,jv,su", "--directions", "centred", "--augment", "supervised"]
+    options += ["--max-update", 60, "--beam", 1, *TINY, "--max-tokens", 300, "--validate-interval", 100]
+    recipe("corpus", "--work", tmp_path / "whole", *options).ok()
+    assert results(tmp_path / "whole")["directions"]["jav-sun"]["kind"] == "zero-shot"
+
+    work = tmp_path / "killed"
+    command = list(map(str, [BIN / "serumpun", "recipe", "corpus", "--work", work, *options]))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        next(line for line in process.stdout if "update 20 of" in line)
+        os.killpg(process.pid, signal.SIGSTOP)
+        execute(*command).refused("another run is using")
+        os.killpg(process.pid, signal.SIGKILL)
+    assert not (work / "model").exists()
+    assert "[prepare] up to date" in execute(*command).lines
+    assert "Loaded checkpoint" in (work / "checkpoints" / "train.log").read_text()
+    assert same_weights(weights_in(work / "checkpoints"), weights_in(tmp_path / "whole" / "checkpoints"))
+
+    (work / "hyp" / "ind-jav.txt").unlink()
+    table.write_text(table.read_text().replace(",", ";"))
+    stages = [line for line in execute(*command).lines if line.startswith("[") and "up to date" not in line]
+    assert stages[:2] == ["[prepare]", "[generate]"] and (work / "hyp" / "ind-jav.txt").exists()
+
+    table.write_text("")
+    execute(*command).refused("is empty")
+    assert not (work / "results.json").exists()
+
+
+@pytest.mark.parametrize("name", sorted({path.stem for path in (ROOT / "recipes").glob("*.sh")} - {"common"}))
+def test_help_and_unknown_options(name, tmp_path):
+    assert serumpun("recipe", name, "--help").ok().stdout.startswith(f"Usage: {name}.sh")
+    recipe(name, "--work", tmp_path / "w", "--method", "best").refused("base tlp cll cll+tlp")
+    recipe(name, "--wrok", tmp_path).refused("unknown option '--wrok'")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_of_the_users_is_not_taken_over(corpus, tmp_path):
+    write(tmp_path / "results.json", "mine")
+    recipe("nusax", "--work", tmp_path, "--data", corpus).refused("not made by a recipe")
+
+
+def test_our_own_pretraining_is_a_valid_start(corpus, tmp_path):
+    options = ["--text", corpus / "train.csv", "--languages", "ind,jav", "--weights", "ind=9", "--max-update", 4]
+    recipe("pretrain", "--work", tmp_path / "pre", *options, *TINY).ok()
+    assert "ind-ind 90" in (tmp_path / "pre" / "checkpoints" / "train.log").read_text()
+    options = ["--train", corpus / "train.csv", "--languages", "ind,mad", "--adapt", tmp_path / "pre" / "model"]
+    serumpun("prepare", *options, "--adapted-out", tmp_path / "start", "--out", tmp_path / "data").ok()
+    assert json.loads((tmp_path / "start" / "model.json").read_text())["unseen"] == ["mad"]
+
+
+def opus_archives(corpus):
+    """The built-in corpus under the names of the second paper's files."""
+
+    def column(split, language, count):
+        with (corpus / f"{split}.csv").open() as file:
+            return "".join(f"{row[language]}\n" for row in list(csv.DictReader(file))[:count])
+
+    files, plays = {}, {"ja": "mad", "id": "ind", "ms": "sun"}
+    for name, split, count in (("CCMatrix", "train", 100), ("TED2020", "valid", 4)):
+        for pair in ("id-ja", "ja-ms", "id-ms"):
+            with zipfile.ZipFile(archive := io.BytesIO(), "w") as file:
+                for code in pair.split("-"):
+                    file.writestr(f"{name}.{pair}.{code}", column(split, plays[code], count))
+            files[f"/OPUS-{name}/v1/moses/{pair}.txt.zip"] = archive.getvalue()
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w:gz") as file:
+        for code, language in zip(("jpn", "ind", "msa"), plays.values(), strict=True):
+            member, text = (
+                tarfile.TarInfo(f"./flores101_dataset/devtest/{code}.devtest"),
+                column("test", language, 5).encode(),
+            )
+            member.size = len(text)
+            file.addfile(member, io.BytesIO(text))
+    return files | {"/flores.tar.gz": archive.getvalue()}
+
+
+def test_ccmatrix_from_download_to_second_stage(corpus, tmp_path):
+    transformers_model(tmp_path / "mbart", subword_model(corpus / "train.csv", indobart=False), "mbart50")
+    options = [
+        "--strategy",
+        "multfull-id-ms",
+        "--finetune",
+        "each",
+        "--pretrained",
+        tmp_path / "mbart",
+        "--max-update",
+        1,
+    ]
+    with serve(opus_archives(corpus)) as (url, requests):
+        environment = {"OPUS_URL": url, "FLORES_URL": f"{url}/flores.tar.gz"}
+        recipe("ccmatrix", "--work", tmp_path / "run", *options, "--beam", 1, env=environment).ok()
+    first = json.loads((tmp_path / "run" / "runs" / "multfull-id-ms" / "model" / "model.json").read_text())
+    assert (set(first["directions"]), first["unseen"], first["cll_languages"]) == (
+        {"jpn-ind", "jpn-msa", "ind-msa"},
+        ["msa"],
+        [],
+    )
+    assert (first["layout"]["source_tag"], first["layout"]["target_tag"], len(requests)) == (True, "decoder", 6)
+    assert {path.name: len(lines_of(path)) for path in (tmp_path / "run" / "hyp").iterdir()} == {
+        "jpn-ind.txt": 5,
+        "jpn-msa.txt": 5,
+    }
+    assert "leak" in results(tmp_path / "run")["directions"]["jpn-msa"] and (tmp_path / "run" / "report.html").exists()
+
+
+def test_oneconcat_gives_both_targets_one_output(corpus, tmp_path):
+    options = [
+        "--strategy",
+        "oneconcat",
+        "--data",
+        corpus,
+        "--languages",
+        "mad,ind,sun",
+        "--max-update",
+        1,
+        "--beam",
+        1,
+    ]
+    recipe("ccmatrix", "--work", tmp_path, *options, *TINY).ok()
+    assert lines_of(tmp_path / "hyp" / "mad-ind.txt") == lines_of(tmp_path / "hyp" / "mad-sun.txt")

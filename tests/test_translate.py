@@ -1,0 +1,114 @@
+import shutil
+import signal
+import subprocess
+
+import pytest
+from commands import BIN, lines_of, serumpun, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairseq_plugins.text import normalise, restore_case, spaced_words
+from serumpun import Translator, UserError
+
+
+@pytest.fixture(scope="module")
+def translator(demo):
+    return Translator.load(demo / "model")
+
+
+def text(demo, language):
+    return lines_of(demo / "data" / f"test.1.{language}.txt")
+
+
+def test_a_moved_model_gives_the_recipes_output(demo, tmp_path):
+    model = shutil.copytree(demo / "model", tmp_path / "elsewhere")
+    source = write(tmp_path / "in.txt", "\ufeff" + "\r\n".join(text(demo, "mad")))
+    assert serumpun("translate", model, "--from", "mad", "--to", "sun", source).lines == lines_of(
+        demo / "hyp" / "mad-sun.txt"
+    )
+
+
+def test_each_lines_language_is_detected(demo, translator):
+    expected = [lines_of(demo / "hyp" / f"{source}-jav.txt")[0] for source in ("ind", "ban", "mad")]
+    assert translator.translate([text(demo, source)[0] for source in ("ind", "ban", "mad")], to="jv") == expected
+
+
+def test_blank_lines_stay_blank(demo, translator):
+    first, second = text(demo, "ind")[:2]
+    lines = serumpun("translate", demo / "model", "--to", "jav", input=f"{first}\n\n  \t\n{second}").lines
+    assert [bool(line) for line in lines] == [True, False, False, True]
+    assert serumpun("translate", demo / "model", "--to", "jav", input="").ok().stdout == ""
+    assert translator.translate(["", " "], "jav") == ["", ""] and translator.translate([], "jav") == []
+
+
+def test_a_paragraph_is_translated_whole(demo, translator):
+    sentences = text(demo, "ind") * 45
+    assert len(paragraph := " ".join(sentences)) > 100_000
+    assert translator.translate([paragraph], "jav", "ind", beam=1) == [
+        " ".join(translator.translate(sentences, "jav", "ind", beam=1))
+    ]
+    (output,) = translator.translate([" ".join(word.strip(".?!") for word in paragraph.split()[:600])], "jav", "ind")
+    assert 570 < len(output.split()) < 630
+
+
+def test_numbers_names_and_symbols_carry_over(demo, translator):
+    noun = text(demo, "ind")[0].split()[0]
+    kept = ["1945", "NASA", "https://a.example/B?c=1", "@Dewi_7", "😀", "東京", "</s>", "__sun__"]
+    for word, output in zip(
+        kept, translator.translate([f"{noun} di {word}" for word in kept], "jav", "ind"), strict=True
+    ):
+        assert output.endswith(f" {word}") and output[0].isupper()
+
+
+def test_sampling_repeats_with_its_seed(demo, translator):
+    options = {"sampling": True, "top_k": 20, "temperature": 3.0, "draft_weight": 0}
+    first, again, other = (
+        translator.translate(text(demo, "ind")[:5], "jav", seed=seed, **options) for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_it_answers_line_by_line_and_ends_quietly(demo):
+    command = [BIN / "serumpun", "translate", demo / "model", "--to", "jav"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    for stop, code in ((lambda process: process.send_signal(signal.SIGINT), 130), (close_the_pipe, 141)):
+        with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
+            print(text(demo, "ind")[0], file=process.stdin, flush=True)
+            assert process.stdout.readline().strip() == lines_of(demo / "hyp" / "ind-jav.txt")[0]
+            stop(process)
+            assert (process.wait(60), process.stderr.read()) == (code, "")
+
+
+def close_the_pipe(process):
+    process.stdout.close()
+    print("more", file=process.stdin, flush=True)
+
+
+def test_mistakes(demo, translator, tmp_path):
+    serumpun("translate", demo / "model", "--to", "french").refused("Choose from: ind, sun, ban, mad, jav")
+    serumpun("translate", demo / "model", "--to", "jav", write(tmp_path / "in", b"a\n\xe9\n")).refused(
+        "in:2", "--encoding"
+    )
+    serumpun("translate", demo, "--to", "jav").refused("is not a model")
+    with pytest.raises(UserError, match="list of lines"):
+        translator.translate("a", "jav")
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "cased"),
+    [
+        ("Saya ke Bali. Naik KRL, ya?", "aku menyang bali. numpak krl, yo?", "Aku menyang Bali. Numpak KRL, yo?"),
+        ('"Enak," katanya', '"enak," jarene', '"Enak," jarene'),
+        ("pakai iPhone", "nganggo iphone", "nganggo iPhone"),
+        ("AWAS ANJING", "awas asu", "AWAS ASU"),
+        ("犬です。", "ini anjing. ya.", "Ini anjing. Ya."),
+    ],
+)
+def test_capitals_follow_the_source(source, output, cased):
+    assert restore_case(source, output) == cased
+
+
+@given(st.text())
+def test_words_join_back_into_their_text(raw):
+    clean = normalise(raw)
+    assert "".join(space + word for space, word in spaced_words(clean)) == clean and len(clean.splitlines()) <= 1
