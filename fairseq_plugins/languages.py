@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import UserError
 
-MAX_LANGUAGES = 500
+MAX_LANGUAGES = 250
 _CODE = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?")
 # Individual languages that corpora use for their macrolanguage, and bibliographic codes.
 _SAME_LANGUAGE = {"zsm": "msa", "may": "msa", "cmn": "zho", "fil": "tgl"}

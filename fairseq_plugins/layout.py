@@ -7,6 +7,7 @@ from .directions import Direction
 from .vocabulary import BOS, EOS, PAD, Vocabulary, tag
 
 TAG_PLACES = ("encoder", "decoder", "both")
+MOST_AROUND = 4  # symbols that any layout puts around a text
 
 
 class Frame(NamedTuple):

@@ -1,7 +1,7 @@
 """The table of contents of a prepared folder."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import permutations
 from pathlib import Path
 
@@ -20,6 +20,10 @@ class Corpus:
     number: int
     languages: list[str]
     rows: int
+    unpaired: list[str] = field(default_factory=list)  # directions whose languages share no row
+
+    def holds(self, languages: tuple[str, ...]) -> bool:
+        return set(languages) <= set(self.languages) and "-".join(languages) not in self.unpaired
 
     def path(self, folder: Path, language: str, suffix: str) -> Path:
         return folder / f"{self.split}.{self.number}.{language}.{suffix}"
@@ -44,7 +48,7 @@ class Manifest:
         write_json(fields.pop("folder") / "manifest.json", {"format": FORMAT, **fields})
 
     def holding(self, split: str, *languages: str) -> list[Corpus]:
-        return [c for c in self.corpora if c.split == split and set(languages) <= set(c.languages)]
+        return [c for c in self.corpora if c.split == split and c.holds(languages)]
 
     def directions(self, split: str) -> list[Direction]:
         return [Direction(*pair) for pair in permutations(self.languages, 2) if self.holding(split, *pair)]

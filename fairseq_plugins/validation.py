@@ -1,7 +1,7 @@
 """Validation loss and BLEU per direction, as sums that any number of workers can add up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice
 from statistics import fmean
@@ -21,9 +21,9 @@ _BLEU_FIELDS = ("output", "reference", *(f"{kind}{order}" for kind in ("correct"
 
 
 class Validation:
-    def __init__(self, manifest: Manifest, split: str, directions: Sequence[Direction], most: int | None) -> None:
-        self.directions = directions
-        self.references = [target for d in directions for _, target in islice(manifest.pairs(split, d), most)]
+    def __init__(self, manifest: Manifest, split: str, sizes: Mapping[Direction, int]) -> None:
+        self.directions = list(sizes)
+        self.references = [target for d, size in sizes.items() for _, target in islice(manifest.pairs(split, d), size)]
         self.lowercase = manifest.lowercase
         self.bleu: dict[str, BLEU] = {}
 

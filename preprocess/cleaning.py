@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import combinations
 
 import numpy as np
 
@@ -49,8 +48,13 @@ class Block:
         """(pairs of languages, rows). Monolingual text is identified by its sentence alone."""
         if len(self.languages) == 1:
             return self.hashes.T
-        pairs = combinations(self.hashes.T, 2)
-        return np.array([np.where((first != 0) & (second != 0), first + second, 0) for first, second in pairs])
+        first, second = (self.hashes.T[side] for side in np.triu_indices(len(self.languages), 1))
+        return np.where((first != 0) & (second != 0), first + second, 0)
+
+    def language_pairs(self) -> list[tuple[str, str]]:
+        """The ordered pairs of languages that share a row."""
+        present = self.hashes != 0
+        return [(self.languages[a], self.languages[b]) for a, b in np.argwhere(present.T @ present).tolist()]
 
 
 class Cleaner:

@@ -171,8 +171,11 @@ class _TextWriter:
         others = self.manifest.holding(split)
         corpus = next((corpus for corpus in others if corpus.languages == languages), None)
         if corpus is None:
-            corpus = Corpus(split, len(others) + 1, languages, 0)
+            corpus = Corpus(split, len(others) + 1, languages, 0, [f"{a}-{b}" for a in languages for b in languages])
             self.manifest.corpora.append(corpus)
+        if corpus.unpaired:
+            paired = {f"{first}-{second}" for first, second in block.language_pairs()}
+            corpus.unpaired = [name for name in corpus.unpaired if name not in paired]
         corpus.rows += len(block.cells)
         for language in languages:
             column = block.languages.index(language)

@@ -82,6 +82,7 @@ claim_work() {
       [[ ! -e $work/$name ]] || die "$work/$name was not made by a recipe, and would be replaced. Choose another --work."
     done
   fi
+  [[ $PWD/$work != *[:\\]* ]] || die "fairseq cannot use a path with a colon or a backslash. Choose another --work."
   mkdir -p "$work/.stages"
   work=$(cd "$work" && pwd)
   run=$work

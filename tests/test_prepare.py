@@ -55,6 +55,12 @@ def test_test_text_feeds_no_subwords(tmp_path, corpus):
     assert vocabulary.decode(vocabulary.encode(["ZZZZ 漢字"])[0]) == "ZZZZ 漢字"
 
 
+def test_languages_that_share_no_row_have_no_direction(tmp_path):
+    table = write(tmp_path / "a.csv", "ind,jav,sun\n" + "".join(f"a{n},b{n},\nc{n},,d{n}\n" for n in range(9)))
+    manifest = prepare(tmp_path / "data", "--train", table)
+    assert set(map(str, manifest.directions("train"))) == {"ind-jav", "jav-ind", "ind-sun", "sun-ind"}
+
+
 def test_monolingual_columns_make_no_pairs(tmp_path, corpus):
     manifest = prepare(tmp_path / "data", "--mono", corpus / "train.csv")
     assert manifest.directions("train") == [] and len(list(manifest.sentences("train", "jav"))) > 90

@@ -4,11 +4,12 @@ import pickle
 import re
 import shutil
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from commands import fairseq, serumpun, train, write
+from commands import TINY, fairseq, serumpun, train, write
 from hypothesis import given
 from hypothesis import strategies as st
 from models import same_weights, weights_in
@@ -40,6 +41,25 @@ def test_validation_bleu_does_not_disturb_training(data, tmp_path):
         each = [float(last[f"valid_{name}_ind-{target}"]) for target in ("jav", "sun")]
         assert float(last[f"valid_{mean}"]) == pytest.approx(np.mean(each), abs=0.002)
     assert len(validations) == 3 and "valid_language_accuracy" in last
+
+
+def scale_the_loss_on_the_cpu():
+    from fairseq_plugins import fairseq_setup
+
+    torch.cuda.amp.GradScaler = partial(torch.amp.GradScaler, "cpu")
+    fairseq_setup._choose_precision = lambda args: vars(args).update(amp=True, precision="fp16")
+
+
+def test_fp16_takes_the_steps_of_fp32(data, tmp_path):
+    """With so large an eps, Adam's step is in proportion to the gradient, so a wrong loss scale shows."""
+    options = [*QUICK, "--max-update", 2, "--adam-eps", 1, "--lr", 0.3, "--dropout", 0]
+    train(data, tmp_path / "start", *options, "--lr", 1e-30).ok()
+    train(data, tmp_path / "fp32", *options).ok()
+    fairseq(
+        "train", data, *TINY, *options, "--cpu", "--save-dir", tmp_path / "fp16", before=scale_the_loss_on_the_cpu
+    ).ok()
+    start, full, half = (weights_in(tmp_path / name)["embed_tokens"] for name in ("start", "fp32", "fp16"))
+    assert half.dtype == torch.float32 and 0 < (half - full).norm() < 0.02 * (full - start).norm()
 
 
 def test_the_loss_is_equation_3(data, tmp_path):

@@ -63,7 +63,7 @@ class Epochs:
         if not parts:
             raise UserError("--epoch-size is too small to hold a pair of any direction.")
         if self.noiser:
-            parts = [self.noiser.noised(part, self.seed, epoch, self.positions - 4) for part in parts]
+            parts = [self.noiser.noised(part, self.seed, epoch, self.positions) for part in parts]
         total = sum(map(len, parts))
         for synthetic, label in enumerate(("real", "synthetic")):
             if sizes := direction_sizes([part for part in parts if part.synthetic == synthetic]):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from fairseq.data import DenoisingDataset, Dictionary, data_utils
 
+from ..layout import MOST_AROUND
 from ..vocabulary import BOS, EOS, MASK, WORD_START, Vocabulary
 from .binary import Sentences
 from .pairs import Pairs
@@ -41,7 +42,7 @@ class Noiser:
             return self.noising.add_whole_word_mask(torch.tensor([BOS, *ids, EOS]), self.mask)[1:-1].tolist()
 
     def noised(self, part: Pairs, seed: int, epoch: int, positions: int) -> Pairs:
-        return replace(part, sources=_Noised(part.sources, self, (seed, epoch), positions))
+        return replace(part, sources=_Noised(part.sources, self, (seed, epoch), positions - MOST_AROUND))
 
 
 class _Noised(Sentences):

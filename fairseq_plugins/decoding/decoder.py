@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from ..directions import ZERO_SHOT, Direction
+from ..layout import MOST_AROUND
 from ..lexicon import Lexicons
 from ..spec import ModelSpec
 from ..text import restore_case
@@ -35,7 +36,7 @@ class Decoder:
         """The n best hypotheses for each source, in order. An empty source gives empty ones."""
         if options.draft_weight is None:
             options = replace(options, draft_weight=self.spec.draft_weight)
-        longest = min(self.spec.longest_source, self.spec.shape.positions - 4)
+        longest = min(self.spec.longest_source, self.spec.shape.positions - MOST_AROUND)
         lines = [
             [self._request(part, direction, options) for part in split_long(source, longest, self.vocabulary)]
             for source, direction in zip(sources, directions, strict=True)

@@ -48,14 +48,16 @@ class CllMbart(Network, BaseFairseqModel):
         parent = load_spec(Path(cfg.pretrained))[0] if cfg.pretrained else None
         if parent:
             _check_vocabulary(parent.fingerprint, task.vocabulary)
-        spec = task.describe_training(build_spec(cfg, task.vocabulary, task.targets(), task.central, parent), parent)
+        plan = task.plan
+        spec = build_spec(cfg, task.vocabulary, [target for _, target in plan.trained], plan.central, parent)
+        plan.describe(spec, parent)
         cfg.spec = spec.to_json()
         model = cls(spec, task.vocabulary, cfg)
         if cfg.pretrained:
             logger.info(f"starting from the weights in {cfg.pretrained}")
             initialise.from_pretrained(model, load_weights(Path(cfg.pretrained)))
         else:
-            initialise.from_scratch(model, task.lexicons.word_pairs() if task.synthetic_directions else ())
+            initialise.from_scratch(model, plan.lexicons.word_pairs() if plan.synthetic else ())
         if cfg.train_only_new:
             model.freeze_shared_weights()
         return model

@@ -119,8 +119,8 @@ class Source:
     def _column(self, place: int) -> Iterator[tuple[str, ...]]:
         return ((row[place],) for row in self.rows())
 
-    def blocks(self, size: int = 5000) -> Iterator[list[tuple[str, ...]]]:
-        rows = self.rows()
+    def blocks(self) -> Iterator[list[tuple[str, ...]]]:
+        rows, size = self.rows(), min(5000, 5_000_000 // len(self.languages) ** 2 + 1)  # all pairs are compared
         return iter(lambda: list(islice(rows, size)), [])
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fairseq_plugins.criterions.chunked_loss import smoothed_cross_entropy
 from fairseq_plugins.directions import Direction
+from fairseq_plugins.layout import MOST_AROUND
 from fairseq_plugins.models.network import Network
 from fairseq_plugins.models.packing import Packing, padded
 from fairseq_plugins.vocabulary import PAD
@@ -18,7 +19,7 @@ TextPairs = Sequence[tuple[str, str]]
 
 def _batches(network: Network, direction: Direction, pairs: TextPairs) -> Iterator[tuple[Tensor, ...]]:
     """(source, decoder input, target, languages), cut to the model's positions."""
-    frame, room = network.spec.layout.frame(network.vocabulary, *direction), network.spec.shape.positions - 4
+    frame, room = network.spec.layout.frame(network.vocabulary, *direction), network.spec.shape.positions - MOST_AROUND
     for start in range(0, len(pairs), 50):
         sources, targets = (network.vocabulary.encode(side) for side in zip(*pairs[start : start + 50], strict=True))
         tensors = (

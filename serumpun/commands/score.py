@@ -6,7 +6,7 @@ from typing import Any
 
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.files import write_json
-from fairseq_plugins.languages import parse_language, split_assignment
+from fairseq_plugins.languages import parse_language
 
 from .shared import add_encoding
 
@@ -70,34 +70,17 @@ def _folder(args: Namespace) -> tuple[dict, str]:
 
     from fairseq_plugins.manifest import Manifest
 
-    from ..results import ANALYSIS_FILE, BASELINES, METRICS, RESULTS_FILE, Run, score_folder
+    from ..evaluation import Evaluation
+    from ..results import ANALYSIS_FILE, BASELINES, METRICS, RESULTS_FILE, Run
 
-    if args.out and (args.out / RESULTS_FILE).exists():
-        Run.load(args.out)  # refuses a file that is not ours, before it is replaced
-    results = score_folder(args.hyp, Manifest.load(args.ref), args.model, args.split, args.lowercase, args.encoding)
+    earlier = args.out and (args.out / RESULTS_FILE).exists() and Run.load(args.out)  # refuses a file that is not ours
+    results = Evaluation(Manifest.load(args.ref), args.model, args.split, args.lowercase).results(
+        args.hyp, args.encoding
+    )
+    if earlier:
+        (args.out / ANALYSIS_FILE).unlink(missing_ok=True)  # it is of other translations
     if args.out:
-        settings = dict(
-            split_assignment(item, "method=cll") if "=" not in item else item.split("=", 1) for item in args.setting
-        )
-        timings = (
-            {path.stem: int(path.read_text()) for path in sorted(args.timings.glob("*.seconds"))}
-            if args.timings
-            else {}
-        )
-        hyp, data, *models = (
-            os.path.relpath(path.resolve(), args.out.resolve()) for path in (args.hyp, args.ref, *args.model)
-        )
-        seed = settings.pop("seed", "")
-        results |= {
-            "command": settings.pop("command", None),
-            "seed": int(seed) if seed.isdecimal() else None,
-            "settings": settings,
-            "timings": timings,
-            "paths": {"hyp": hyp, "data": data, "models": models, "encoding": args.encoding},
-        }
-        if (args.out / RESULTS_FILE).exists():  # its analysis is of other translations
-            (args.out / ANALYSIS_FILE).unlink(missing_ok=True)
-        write_json(args.out / RESULTS_FILE, results)
+        write_json(args.out / RESULTS_FILE, results | _provenance(args))
     rows = []
     for kind, mean in results["means"].items():
         rows.append([f"{kind}, mean of {mean['directions']}", *(mean[metric] for metric in METRICS)])
@@ -106,3 +89,16 @@ def _folder(args: Namespace) -> tuple[dict, str]:
     table = tabulate(rows, [f"{args.split} set", *METRICS.values()], floatfmt=".2f")
     case = "Scores ignore letter case. " if args.lowercase else ""
     return results, f"{table}\n{case}The identifier's accuracy on the references: {accuracy}."
+
+
+def _provenance(args: Namespace) -> dict:
+    settings = {name: value for name, _, value in (item.partition("=") for item in args.setting)}
+    seed, stamps = settings.pop("seed", ""), sorted(args.timings.glob("*.seconds")) if args.timings else []
+    paths = [os.path.relpath(path.resolve(), args.out.resolve()) for path in (args.hyp, args.ref, *args.model)]
+    return {
+        "command": settings.pop("command", None),
+        "seed": int(seed) if seed.isdecimal() else None,
+        "settings": settings,
+        "timings": {path.stem: int(path.read_text()) for path in stamps},
+        "paths": {"hyp": paths[0], "data": paths[1], "models": paths[2:], "encoding": args.encoding},
+    }

@@ -2,7 +2,7 @@
 
 from fairseq_plugins.directions import Direction
 
-from ..results import BASELINES, METRICS, Run, by_kind
+from ..results import BASELINES, METRICS, Run
 from .table import MISSING, Table
 
 UNRELIABLE = "can't tell"
@@ -20,8 +20,7 @@ def _rate_cell(value: float | None) -> str:
 
 def averages(run: Run) -> Table:
     rows = []
-    for kind in by_kind(run.results["directions"]):
-        mean = run.results["means"][kind]
+    for kind, mean in run.results["means"].items():
         entries = [(direction, entry) for direction, entry in run.directions.items() if entry["kind"] == kind]
         systems = [("this system", mean, entries)]
         systems += [

@@ -1,0 +1,97 @@
+"""Scoring a folder of translations beside the baselines: the contents of results.json."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from fairseq_plugins.directions import KINDS, SUPERVISED, ZERO_SHOT, Direction
+from fairseq_plugins.lexicon import LEXICONS_FILE, Lexicons
+from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.spec import load_spec
+from preprocess.word_for_word import WordForWord
+
+from . import leak
+from .identifier import IDENTIFIER_FILE, Identifier
+from .results import BASELINES, FORMAT, METRICS, hypothesis_files
+from .scoring import Scorer, check_aligned, off_target, read_lines
+
+
+class Evaluation:
+    def __init__(self, manifest: Manifest, models: Sequence[Path], split: str, lowercase: bool) -> None:
+        """`models` wrote the translations. Without any, every direction with training pairs counts as supervised."""
+        self.manifest, self.split, self.lowercase = manifest, split, lowercase
+        specs = [load_spec(model)[0] for model in models]
+        self.unseen = [name for name in manifest.languages if any(name in spec.unseen for spec in specs)]
+        self.kinds = {Direction.named(name): kind for spec in specs for name, kind in spec.directions.items()}
+        if not specs:
+            self.kinds = dict.fromkeys(manifest.directions("train"), SUPERVISED)
+        has_identifier = models and (models[0] / IDENTIFIER_FILE).exists()
+        self.identifier = Identifier.load(models[0]) if has_identifier else Identifier.train(manifest)
+        supervised = [direction for direction, kind in self.kinds.items() if kind == SUPERVISED]
+        self.baselines: dict[str, WordForWord | Lexicons] = {"word_for_word": WordForWord(manifest, supervised)}
+        if specs and specs[0].draft_weight:
+            self.baselines["draft"] = Lexicons.load(models[0] / LEXICONS_FILE)
+
+    def results(self, folder: Path, encoding: str) -> dict[str, Any]:
+        files = hypothesis_files(folder, self.manifest, self.split)
+        vocabularies = leak.target_vocabularies(self.manifest, list(files))
+        directions, accuracy = {}, {}
+        for direction, path in files.items():
+            sources, references = zip(*self.manifest.pairs(self.split, direction), strict=True)
+            hypotheses = read_lines(path, encoding)
+            check_aligned(hypotheses, path, references, f"the {self.split} set of {direction}")
+            entry = directions[str(direction)] = self._score(direction, sources, references, hypotheses)
+            if len(vocabularies) > 1:
+                entry["leak"] = leak.leak(hypotheses, direction.target, vocabularies)
+            if direction.target not in accuracy:
+                accuracy[direction.target] = 100 - off_target(self.identifier.identify(references), direction.target)
+        by_kind = {kind: [entry for entry in directions.values() if entry["kind"] == kind] for kind in KINDS}
+        return {
+            "format": FORMAT,
+            "split": self.split,
+            "lowercase": self.lowercase,
+            "languages": self.manifest.languages,
+            "unseen": self.unseen,
+            "means": {kind: _means(entries) for kind, entries in by_kind.items() if entries},
+            "identifier_accuracy": accuracy,
+            "vocabulary": leak.overlap(vocabularies),
+            "directions": directions,
+        }
+
+    def _score(
+        self, direction: Direction, sources: Sequence[str], references: Sequence[str], hypotheses: Sequence[str]
+    ) -> dict[str, Any]:
+        scorer, identified = Scorer(references, direction.target, self.lowercase), self.identifier.identify(hypotheses)
+        baselines = {"copy": sources} | {
+            name: [baseline.translate(source, direction) for source in sources]
+            for name, baseline in self.baselines.items()
+            if baseline.covers(direction)
+        }
+        return {
+            "kind": self.kinds.get(direction, ZERO_SHOT),
+            **scorer(hypotheses),
+            "off_target": off_target(identified, direction.target),
+            "sentences": len(sources),
+            "test_set": hashlib.sha256("\n".join([*sources, *references]).encode()).hexdigest()[:16],
+            "signatures": scorer.signatures(),
+            "baselines": {
+                name: {**scorer(lines), "off_target": off_target(self.identifier.identify(lines), direction.target)}
+                for name, lines in baselines.items()
+            },
+            "identified_as": dict(Counter(identified)),
+            "first_off_target": next((found for found in enumerate(identified) if found[1] != direction.target), None),
+        }
+
+
+def _means(entries: list[dict]) -> dict[str, Any]:
+    """The mean of each metric over directions, and the same for each baseline that they all have."""
+
+    def mean(scores: list[dict]) -> dict[str, float]:
+        return {metric: fmean(score[metric] for score in scores) for metric in METRICS}
+
+    names = [name for name in BASELINES if all(name in entry["baselines"] for entry in entries)]
+    baselines = {name: mean([entry["baselines"][name] for entry in entries]) for name in names}
+    return {"directions": len(entries), **mean(entries), "baselines": baselines}
