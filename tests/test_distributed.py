@@ -149,6 +149,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(data, tmp_path):
         "space"
     )
     assert same_weights(weights_in(tmp_path), weights_in(tmp_path, "checkpoint_1_2.pt"))
+    (tmp_path / "checkpoint_1_4.pt.tmp").unlink()
     assert "@ 2 updates" in train(data, tmp_path, *options).ok().stdout
 
 

@@ -56,7 +56,7 @@ def test_test_text_feeds_no_subwords(tmp_path, corpus):
 
 
 def test_languages_that_share_no_row_have_no_direction(tmp_path):
-    table = write(tmp_path / "a.csv", "ind,jav,sun\n" + "".join(f"a{n},b{n},\nc{n},,d{n}\n" for n in range(9)))
+    table = write(tmp_path / "a.csv", "ind,jav,sun\n" + "".join(f"a {n},b {n},\nc {n},,d {n}\n" for n in range(9)))
     manifest = prepare(tmp_path / "data", "--train", table)
     assert set(map(str, manifest.directions("train"))) == {"ind-jav", "jav-ind", "ind-sun", "sun-ind"}
 

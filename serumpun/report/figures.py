@@ -145,13 +145,16 @@ def representations(run: Run) -> Iterator[Picture]:
         everything = np.concatenate(list(groups.values()))
         margin = 0.15 * np.ptp(everything, axis=0)
         grid = np.meshgrid(*np.linspace(everything.min(0) - margin, everything.max(0) + margin, 50).T)
-        for target, points in groups.items():
+        for number, (target, points) in enumerate(groups.items()):
+            dashes = (
+                [(3 * number, (3, 3 * len(groups) - 3))] if found["separation"] < 0.01 else None
+            )  # or one hides all
             (dots,) = axes.plot(*points.T, ".", markersize=2.5, alpha=0.55, label=target)
             if np.linalg.matrix_rank(points - points.mean(0)) == 2:
                 density = gaussian_kde(points.T)
                 levels = np.quantile(density(points.T), [0.5])
                 heights = density(np.reshape(grid, (2, -1))).reshape(grid[0].shape)
-                axes.contour(*grid, heights, levels, colors=[dots.get_color()], linewidths=1.1)
+                axes.contour(*grid, heights, levels, colors=[dots.get_color()], linewidths=1.3, linestyles=dashes)
         figure.legend(
             loc="outside lower center", ncols=min(len(groups), 6), markerscale=4, handletextpad=0, columnspacing=0.4
         )

@@ -6,7 +6,7 @@ from statistics import fmean
 from fairseq_plugins.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
 from fairseq_plugins.languages import language_name
 
-from ..results import Run
+from ..results import BASELINES, Run
 from .comparison import System
 
 _KINDS = {
@@ -16,6 +16,7 @@ _KINDS = {
 }
 _OFF_TARGET = 10.0  # per cent
 _SAME = 0.5  # BLEU
+_POOR = 35.0  # chrF2
 
 
 def _listed(items: Sequence[str], most: int = 8) -> str:
@@ -31,10 +32,7 @@ def _against(score: float, baseline: float, name: str) -> str:
 def run_summary(run: Run) -> list[str]:
     sentences = []
     for kind, mean in run.results["means"].items():
-        names = {"word_for_word": "word-for-word substitution", "copy": "copying the source"}
-        compared = [
-            _against(mean["bleu"], mean["baselines"][k]["bleu"], n) for k, n in names.items() if k in mean["baselines"]
-        ]
+        compared = [_against(mean["bleu"], found["bleu"], BASELINES[name]) for name, found in mean["baselines"].items()]
         count = (
             "the direction that was" if mean["directions"] == 1 else f"the {mean['directions']} directions that were"
         )
@@ -54,10 +52,10 @@ def run_summary(run: Run) -> list[str]:
         )
     if useless:
         sentences.append(f"By chrF2, leaving the text untranslated does as well in {_listed(useless)}.")
-    if not (lost or useless):
-        sentences.append(
-            "No direction is found to fail by answering in the wrong language or by trailing a plain copy."
-        )
+    if poor := [str(d) for d, entry in entries.items() if entry["chrf"] < _POOR and str(d) not in useless]:
+        sentences.append(f"Little of the output matches in {_listed(poor)}: chrF2 is under {_POOR:.0f}.")
+    if not (lost or useless or poor):
+        sentences.append("No direction fails: each beats a plain copy, and none is seen to be in the wrong language.")
     if unclear := [language_name(name) for name in run.results["identifier_accuracy"] if not run.identifies(name)]:
         sentences.append(
             f"The identifier cannot tell {_listed(unclear)} apart reliably, so no off-target rate is given there."
