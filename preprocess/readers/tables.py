@@ -20,6 +20,8 @@ csv.field_size_limit(MAX_LINE)
 
 def delimited_table(file: InputFile, options: ReadOptions, required: bool = True) -> Source | None:
     """Read `file` with the separator under which its header names the most languages."""
+    if not required and language_in_name(file.name, options):
+        return None
     head = list(islice(file.lines(options.encoding, newline=""), _HEAD))
 
     def languages_found(separator: str) -> int:
@@ -27,7 +29,7 @@ def delimited_table(file: InputFile, options: ReadOptions, required: bool = True
         return max((len(_header(row, file, options)) for row in rows), default=0)
 
     separator = max("\t,;|" if file.suffix != ".csv" else ",;\t|", key=languages_found)
-    if not required and (languages_found(separator) < 2 or language_in_name(file.name, options)):
+    if not required and languages_found(separator) < 2:
         return None
     quoted = separator in ",;" or _is_quoted(file, separator, options)
     return _source(file, str(file), partial(_delimited_rows, file, separator, quoted, options), options)

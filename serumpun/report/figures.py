@@ -146,9 +146,8 @@ def representations(run: Run) -> Iterator[Picture]:
         margin = 0.15 * np.ptp(everything, axis=0)
         grid = np.meshgrid(*np.linspace(everything.min(0) - margin, everything.max(0) + margin, 50).T)
         for number, (target, points) in enumerate(groups.items()):
-            dashes = (
-                [(3 * number, (3, 3 * len(groups) - 3))] if found["separation"] < 0.01 else None
-            )  # or one hides all
+            # Contours that coincide take turns, or the last would hide the rest.
+            dashes = [(3 * number, (3, 3 * len(groups) - 3))] if found["separation"] < 0.01 else None
             (dots,) = axes.plot(*points.T, ".", markersize=2.5, alpha=0.55, label=target)
             if np.linalg.matrix_rank(points - points.mean(0)) == 2:
                 density = gaussian_kde(points.T)
