@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from fairseq_plugins.data.binary import flatten, write_sentences
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.files import new_folder
 from fairseq_plugins.languages import MAX_LANGUAGES
 from fairseq_plugins.manifest import SPLITS, Corpus, Manifest
 from fairseq_plugins.spec import SPEC_FILE, load_spec
-from fairseq_plugins.vocabulary import MASK, UNK, Vocabulary, tag
+from fairseq_plugins.vocabulary import MASK, Vocabulary, tag
 
+from .binarise import binarise
 from .cleaning import Block, Cleaner, Dropped, Filters, KeySet
 from .parallel import ordered_map
 from .readers.base import ReadOptions, Source
@@ -68,7 +68,7 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         )
         vocabulary.save(folder)
         manifest.fingerprint, manifest.lowercase = vocabulary.fingerprint, vocabulary.lowercase
-        manifest.report = text.report(_binarise(manifest, vocabulary, settings.workers), len(vocabulary))
+        manifest.report = text.report(binarise(manifest, vocabulary, settings.workers), len(vocabulary))
         manifest.save()
     return Manifest.load(out)
 
@@ -196,29 +196,3 @@ class _TextWriter:
             for split in SPLITS
         }
         return {"splits": counts, "symbols": symbols, "notes": self.notes}
-
-
-def _encode(vocabulary: Vocabulary, text: bytes) -> tuple[np.ndarray, np.ndarray]:
-    return flatten(vocabulary.encode(text.decode().split("\n")[:-1]))
-
-
-def _binarise(manifest: Manifest, vocabulary: Vocabulary, workers: int) -> dict[tuple[str, str], float]:
-    """The second pass. Returns the per cent of pieces that are unknown or raw bytes, by split and language."""
-    is_unknown = np.zeros(len(vocabulary), bool)
-    is_unknown[[UNK, *vocabulary.byte_ids]] = True
-    pieces: Counter[tuple[str, str]] = Counter()
-    unknown: Counter[tuple[str, str]] = Counter()
-
-    def encoded(corpus: Corpus, language: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        with corpus.path(manifest.folder, language, "txt").open("rb") as file:
-            chunks = iter(lambda: file.read(2**19) + file.readline(), b"")
-            blocks = ordered_map(partial(_encode, vocabulary), chunks, workers)
-            for tokens, sizes in tqdm(blocks, f"encoding {language}", unit=" blocks", delay=2, disable=None):
-                pieces[corpus.split, language] += len(tokens) - len(sizes)
-                unknown[corpus.split, language] += int(is_unknown[tokens].sum())
-                yield tokens, sizes
-
-    for corpus in manifest.corpora:
-        for language in corpus.languages:
-            write_sentences(corpus.path(manifest.folder, language, "bin"), encoded(corpus, language), len(vocabulary))
-    return {key: round(100 * unknown[key] / max(count, 1), 3) for key, count in pieces.items()}

@@ -2,16 +2,24 @@ import io
 import random
 import zipfile
 
+import numpy as np
 import pytest
 import sentencepiece
 from commands import lines_of, serumpun, write
 from fairseq.data import Dictionary
 from fairseq.data.indexed_dataset import MMapIndexedDataset
+from hypothesis import given
+from hypothesis import strategies as st
 from models import vocabulary_of
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
+from fairseq_plugins.data.binary import flatten
 from fairseq_plugins.directions import Direction
 from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.text import normalise
+from fairseq_plugins.vocabulary import Vocabulary
+from preprocess.binarise import BlockEncoder
+from preprocess.subwords import in_fairseq_order
 
 IND_JAV = Direction("ind", "jav")
 
@@ -25,6 +33,21 @@ def test_fairseq_reads_the_result(data):
     dictionary, dataset = Dictionary.load(str(data / "dict.txt")), MMapIndexedDataset(str(data / "test.1.jav"))
     expected = vocabulary_of(data).processor.encode(lines_of(data / "test.1.jav.txt"), out_type=str)
     assert [dictionary.string(dataset[row]).split() for row in range(len(dataset))] == expected
+
+
+@pytest.fixture(scope="module", params=[{}, {"model_type": "bpe"}, {"split_by_whitespace": False}])
+def encoder(request, corpus):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        input=corpus / "train.csv", model_writer=model, vocab_size=150, minloglevel=2, **request.param
+    )
+    return BlockEncoder(Vocabulary(in_fairseq_order(model.getvalue()), [], lowercase=True))
+
+
+@given(lines=st.lists(st.text("taliDI .漢▁\u200b´", max_size=15).map(normalise), min_size=1))
+def test_encoding_word_by_word_changes_nothing(encoder, lines):
+    found = encoder("".join(f"{line}\n" for line in lines).encode())
+    assert all(map(np.array_equal, found, flatten(encoder.vocabulary.encode(lines))))
 
 
 def test_every_drop_is_counted(tmp_path):
@@ -117,9 +140,9 @@ def test_line_break_pieces_keep_every_id(tmp_path, corpus):
     proto = ModelProto.FromString(model.getvalue())
     for piece, text in zip(proto.pieces[10:], ("\r", "\x85", "\u2028", "a\nb"), strict=False):
         piece.piece = text
-    given = write(tmp_path / "given.model", proto.SerializeToString())
+    subwords = write(tmp_path / "given.model", proto.SerializeToString())
     vocabulary = vocabulary_of(
-        prepare(tmp_path / "data", "--train", corpus / "train.csv", "--vocabulary", given).folder
+        prepare(tmp_path / "data", "--train", corpus / "train.csv", "--vocabulary", subwords).folder
     )
     assert vocabulary.symbols[15:81] == [piece.piece for piece in proto.pieces[14:]]
     assert Dictionary.load(str(tmp_path / "data" / "dict.txt")).symbols == vocabulary.symbols
