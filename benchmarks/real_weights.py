@@ -40,12 +40,12 @@ def main() -> None:
     folder = Path(snapshot_download(NAME, allow_patterns=["*.json", "*.safetensors", "*.txt"]))
     shape = read_shape(folder, NAME, ("bart",))
     weights = from_bart(read_weights(folder), shape)
-    symbols = BartSymbols(size=len(weights["embed_tokens"]), languages=["eng"], byte_ids=[])
+    symbols = BartSymbols(size=len(weights["embed_tokens"]), languages=["eng"])
     network = build_network(ModelSpec(shape, Layout(), "", False), symbols, weights)
     print(f"largest difference in logits, relative: {logit_difference(network, original_logits(folder)):.1e}")
 
     source = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids
-    request = Request(source, Frame([], [], [EOS, BOS], 0), 60, [])
+    request = Request(source, Frame([], [], [EOS, BOS], 0), 60)
     ((ours,),) = NetworkSearch([network])([request], SearchOptions(beam=1))
     original = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
     plain = {"num_beams": 1, "min_length": 0, "no_repeat_ngram_size": 0, "max_length": 63, "bad_words_ids": [[BOS]]}

@@ -1,9 +1,11 @@
 import multiprocessing
+import os
 
 import pytest
 from commands import recipe, serumpun, train
 from hypothesis import settings
 
+os.environ["OMP_NUM_THREADS"] = "1"  # so that what the tests train does not depend on the number of cores
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -38,7 +38,7 @@ def assert_same_model(model, original_logits):
     with torch.no_grad():
         expected = original_logits(source, torch.tensor([frame.before_target + ids]))[0]
         assert torch.allclose(logits(model, "ind", "ind"), expected, atol=1e-4)
-        ((best,),) = NetworkSearch([model.network()])([Request(ids, frame, 8, [])], SearchOptions(beam=1))
+        ((best,),) = NetworkSearch([model.network()])([Request(ids, frame, 8)], SearchOptions(beam=1))
         for length, token in enumerate(best.ids):
             step = original_logits(source, torch.tensor([frame.before_target + best.ids[:length]]))[0, -1]
             step[model.vocabulary.never_generated() + [EOS] * (length == 0)] = -torch.inf

@@ -18,7 +18,7 @@ def setting(data, layout=LAYOUTS[0]):
     model.weights["decoder.layer_norm.bias"] += 1.1 * model.weights["embed_tokens"][EOS]  # so that outputs end
     torch.manual_seed(1)
     requests = [
-        Request(torch.randint(4, 400, (length,)).tolist(), layout.frame(model.vocabulary, "ind", target), limit, [])
+        Request(torch.randint(4, 400, (length,)).tolist(), layout.frame(model.vocabulary, "ind", target), limit)
         for length, target, limit in [(3, "jav", 14), (9, "ind", 4), (1, "sun", 12), (6, "jav", 9), (2, "mad", 25)]
     ]
     return model.network(), requests
@@ -83,7 +83,7 @@ def test_sampling_stays_within_its_limit(data, limit):
 def test_a_heavy_draft_is_followed_and_leaves_its_neighbours_alone(data):
     network, requests = setting(data)
     search, options = NetworkSearch([network]), SearchOptions(draft_weight=100.0)
-    drafted = search([requests[0]._replace(draft=[7, 7, 300, 7, 9]), *requests[1:]], options)
+    drafted = search([requests[0]._replace(draft=[7, 7, 300, 7, 9], verbatim=[False] * 5), *requests[1:]], options)
     assert drafted[0][0].ids == [7, 7, 300, 7, 9]
     assert [h.ids for (h,) in drafted[1:]] == [h.ids for (h,) in search(requests[1:], replace(options, draft_weight=0))]
 

@@ -51,9 +51,9 @@ def test_a_paragraph_is_translated_whole(demo, translator):
     assert 570 < len(output.split()) < 630
 
 
-def test_numbers_names_and_symbols_carry_over(demo, translator):
+def test_numbers_addresses_and_symbols_carry_over(demo, translator):
     noun = text(demo, "ind")[0].split()[0]
-    kept = ["1945", "NASA", "https://a.example/B?c=1", "@Dewi_7", "😀", "東京", "</s>", "__sun__"]
+    kept = ["1945", "https://a.example/B?c=1", "@Dewi_7", "😀", "東京", "</s>", "__sun__"]
     for word, output in zip(
         kept, translator.translate([f"{noun} di {word}" for word in kept], "jav", "ind"), strict=True
     ):

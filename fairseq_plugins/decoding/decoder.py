@@ -1,6 +1,7 @@
 """The one way from source ids to translations, behind every command and `Translator`."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -15,6 +16,7 @@ from .options import Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
 
 logger = logging.getLogger(__name__)
+_NOT_A_WORD = re.compile(r"[\d@#/_=]")  # numbers, addresses and handles
 
 
 class Decoder:
@@ -23,6 +25,7 @@ class Decoder:
     ) -> None:
         self.spec, self.vocabulary, self.search = spec, vocabulary, search
         self.lexicons, self.batch_tokens = lexicons, batch_tokens
+        self.bytes = set(vocabulary.byte_ids)
 
     def drafts(self, direction: Direction, options: SearchOptions) -> bool:
         """Whether the search leans on the lexicons' draft. A zero-shot direction stays truly zero-shot."""
@@ -51,12 +54,13 @@ class Decoder:
     def _request(self, source: list[int], direction: Direction, options: SearchOptions) -> Request:
         frame = self.spec.layout.frame(self.vocabulary, *direction)
         room = self.spec.shape.positions - len(frame.before_target)
-        draft = []
-        if self.lexicons and self.drafts(direction, options):
-            (draft,) = self.vocabulary.encode([self.lexicons.translate(self.vocabulary.decode(source), direction)])
-        return Request(
-            source, frame, max(1, min(int(options.max_len_a * len(source) + options.max_len_b), room)), draft
-        )
+        limit = max(1, min(int(options.max_len_a * len(source) + options.max_len_b), room))
+        if not (self.lexicons and self.drafts(direction, options)):
+            return Request(source, frame, limit)
+        chunks = self.lexicons.translate(self.vocabulary.decode(source), direction).split()
+        encoded = list(zip(chunks, self.vocabulary.encode(chunks), strict=True))
+        verbatim = [bool(_NOT_A_WORD.search(chunk)) or index in self.bytes for chunk, ids in encoded for index in ids]
+        return Request(source, frame, limit, [index for _, ids in encoded for index in ids], verbatim)
 
     def _search_by_length(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         order = sorted(range(len(requests)), key=lambda index: -len(requests[index].source))

@@ -13,13 +13,13 @@ class DraftDistance:
     draft's pieces unless it is sure of something better. A sentence with no draft pays nothing.
     """
 
-    def __init__(self, drafts: Tensor, lengths: Tensor, foreign: Tensor, beam: int, weight: float) -> None:
+    def __init__(self, drafts: Tensor, lengths: Tensor, verbatim: Tensor, beam: int, weight: float) -> None:
         """`drafts` (sentences, time) end with EOS at `lengths`.
 
-        `foreign` marks their raw bytes. The network knows nothing of those, so they count as certain.
+        `verbatim` marks numbers, addresses and unknown characters, which count as certain.
         """
         self.drafts, self.lengths = drafts[:, None], lengths[:, None, None]
-        self.foreign = foreign[:, None]
+        self.verbatim = verbatim[:, None]
         self.weight = weight * (self.lengths > 0)
         self.columns = torch.arange(drafts.shape[1], device=drafts.device, dtype=torch.float32)
         # distance[s, k, j]: edits between hypothesis k and the first j pieces of the draft
@@ -31,7 +31,7 @@ class DraftDistance:
         excess = distance - distance.amin(2, keepdim=True)
         drafts = self.drafts.expand_as(distance)
         ending = log_probs[:, :, EOS] - (self.weight * excess.take_along_dim(self.lengths, dim=2))[:, :, 0]
-        in_draft = log_probs.gather(2, drafts).masked_fill_(self.foreign & (excess == 0), 0) - self.weight * (
+        in_draft = log_probs.gather(2, drafts).masked_fill_(self.verbatim & (excess == 0), 0) - self.weight * (
             excess > 0
         )
         log_probs.sub_(self.weight).scatter_reduce_(2, drafts, in_draft, "amax")
@@ -46,5 +46,5 @@ class DraftDistance:
         self.distance = (row - self.columns).cummin(2).values + self.columns
 
     def keep(self, sentences: Tensor) -> None:
-        for name in ("drafts", "lengths", "foreign", "weight", "distance"):
+        for name in ("drafts", "lengths", "verbatim", "weight", "distance"):
             setattr(self, name, getattr(self, name)[sentences])

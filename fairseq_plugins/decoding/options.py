@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -34,7 +35,8 @@ class Request(NamedTuple):
     source: list[int]
     frame: Frame
     max_length: int
-    draft: list[int]
+    draft: Sequence[int] = ()
+    verbatim: Sequence[bool] = ()  # the pieces of the draft that the network cannot improve on
 
 
 class Hypothesis(NamedTuple):

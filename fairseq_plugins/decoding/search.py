@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from ..models.network import Network
 from ..models.packing import padded
@@ -22,7 +23,6 @@ class NetworkSearch:
         self.networks = networks
         self.device = networks[0].embed_tokens.device
         self.banned = torch.tensor(networks[0].vocabulary.never_generated(), device=self.device)
-        self.bytes = torch.tensor(networks[0].vocabulary.byte_ids, dtype=torch.long, device=self.device)
         self.batch_tokens = 100_000 if self.device.type == "cuda" else 24_000
         self.generator: torch.Generator | None = None
 
@@ -71,7 +71,8 @@ class NetworkSearch:
             return None
         lengths = torch.tensor([len(request.draft) for request in requests], device=self.device)
         drafts = padded([[*request.draft, EOS] for request in requests]).to(self.device)
-        return DraftDistance(drafts, lengths, torch.isin(drafts, self.bytes), beam, weight)
+        verbatim = pad_sequence([torch.tensor([*request.verbatim, False]) for request in requests], batch_first=True)
+        return DraftDistance(drafts, lengths, verbatim.to(self.device), beam, weight)
 
     def _log_probs(self, decoders: list[IncrementalDecoder], tokens: Tensor, temperature: float) -> Tensor:
         each = []
