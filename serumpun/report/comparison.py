@@ -89,20 +89,22 @@ def fold_seeds(runs: Sequence[Run]) -> list[System]:
 
 def by_kind(systems: Sequence[System]) -> Table:
     parts = {name: part for name, part in _PARTS.items() if any(system.part(part) for system in systems)}
-    header = ["System", "Seeds", *(f"{metric}, {part}" for part in parts for metric in METRICS.values()), "Separation"]
+    header = ["System", "Seeds", *(f"{metric}, {part}" for part in parts for metric in METRICS.values())]
     rows = [
         [
             system.name,
             str(len(system.runs)),
             *(cell for part in parts.values() for cell in system.cells(system.part(part))),
-            system.spread(lambda run: run.analysis.get("separation"), 3),
         ]
         for system in systems
     ]
-    note = (
-        "Means over directions, ± the standard deviation over seeds. Other: directions with no real pairs. "
-        "Separation: how far the target's tag moves the encoder's states, from about 0 to 1."
-    )
+    note = "Means over directions, ± the standard deviation over seeds."
+    if "other" in parts:
+        note += " Other: directions with no real pairs."
+    separations = [system.spread(lambda run: run.analysis.get("separation"), 3) for system in systems]
+    if set(separations) != {MISSING}:
+        header, rows = [*header, "Separation"], [[*row, cell] for row, cell in zip(rows, separations, strict=True)]
+        note += " Separation: how far the target's tag moves the encoder's states, from about 0 to 1."
     return Table("comparison", "Side by side", header, rows, note)
 
 

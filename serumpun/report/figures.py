@@ -133,7 +133,7 @@ def training_curves(run: Run) -> Iterator[Picture]:
                 axes.plot(list(series), list(series.values()), "-" if label == "training" else ".-", label=named)
         axes.set(xlabel="updates", xlim=0)
         if len(axes.lines) > 1:
-            axes.legend()
+            figure.legend(loc="outside lower center", ncols=2)
         yield Picture(name, caption, figure)
 
 
