@@ -25,7 +25,7 @@ find_splits "${data:-$work/downloads}"
 if [[ -z $pretrained ]]; then
   bash "$recipes/pretrain.sh" --work "$work/pretraining" --max-update "$max_update" --languages ind,jav,sun \
     --text "$nusawrites"/nusa_kalimat-mt-{jav,sun}-train.csv "${splits[@]:1}" --columns 'ind_text=ind,tgt_text=*' \
-    --weights ind=98.5,jav=0.75,sun=0.75 --vocab-size 3000 --case lower
+    --weights ind=98.5,jav=0.75,sun=0.75 --vocab-size 3000 --case lower -- --lr 2e-3
   pretrained=$work/pretraining/model
 fi
 prepare_data "${splits[@]}"
@@ -37,7 +37,7 @@ cell() { # cell SETUP METHOD AUGMENT SEED
   pack_options=(--draft-weight 0) train_options=(--validate-interval 1000) score_options=(--lowercase)
   if [[ $augment == none ]]; then # a few passes over the real pairs, after which it only overfits
     run=$work/runs/$directions-$method-plain-seed$seed max_update=$((max_update / 3 + 1))
-    train_options=(--save-interval-updates $((max_update / 2 + 1)))
+    train_options=(--lr 2e-3 --save-interval-updates $((max_update / 2 + 1)))
   fi
   train_model
   translate_test_set
