@@ -3,6 +3,7 @@
 Usage: python benchmarks/scale.py [MILLIONS...]     (needs SentencePiece's spm_encode on the PATH)
 
 Both sides get the same subword model and all cores. Only `prepare` also cleans and removes duplicates.
+The peer is stopped after four minutes, so fairseq's own task trains on what `prepare` binarised.
 """
 
 import os
@@ -16,11 +17,16 @@ from measure import PLUGIN, measure, show
 PEER_PREPARE = f"""
 for side in ind msa; do spm_encode --model seed/sentencepiece.model < train.$side > pieces.$side & done; wait
 fairseq-preprocess -s ind -t msa --trainpref pieces --srcdict seed/dict.txt --joined-dictionary \
-    --workers {os.cpu_count()} --destdir peer
+    --workers {os.cpu_count()} --destdir binarised
 """
 FIRST_UPDATE = "--optimizer adam --max-tokens 1000 --max-update 1 --no-save --disable-validation --cpu"
 TRAIN = f"{PLUGIN} --arch cll_mbart_small --criterion tlp_cross_entropy --directions ind-msa,msa-ind {FIRST_UPDATE}"
 PEER_TRAIN = f"""
+mkdir peer
+for side in ind msa; do
+    cp data/dict.txt peer/dict.$side.txt
+    for suffix in bin idx; do ln data/train.1.$side.$suffix peer/train.ind-msa.$side.$suffix; done
+done
 fairseq-train peer --task translation_multi_simple_epoch --lang-pairs ind-msa,msa-ind --langs ind,msa \
     --sampling-method temperature --encoder-langtok tgt --arch transformer --share-all-embeddings \
     --encoder-embed-dim 192 --encoder-ffn-embed-dim 384 --encoder-layers 2 --decoder-layers 2 {FIRST_UPDATE}
@@ -55,8 +61,8 @@ def main() -> None:
             files = "--train train.* --valid held.* --test held.*"
             ours = measure(f"serumpun prepare {files} --vocabulary seed --out data", folder)
             show("serumpun prepare", ours)
-            show("spm_encode and fairseq-preprocess", peer := measure(PEER_PREPARE, folder))
-            print(f"prepare is {peer.seconds / ours.seconds:.2f} times as fast")
+            show("spm_encode and fairseq-preprocess", peer := measure(PEER_PREPARE, folder, patience=240))
+            print(f"prepare is {'' if peer.finished else 'over '}{peer.seconds / ours.seconds:.2f} times as fast")
             show("one update on 20,000 pairs: the model alone", measure(f"fairseq-train seed {TRAIN}", folder))
             show("one update: direction_translation", measure(f"fairseq-train data {TRAIN}", folder))
             show("one update: translation_multi_simple_epoch", measure(PEER_TRAIN, folder))
