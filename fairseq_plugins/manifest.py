@@ -1,6 +1,6 @@
 """The table of contents of a prepared folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import permutations
 from pathlib import Path
@@ -53,12 +53,17 @@ class Manifest:
     def directions(self, split: str) -> list[Direction]:
         return [Direction(*pair) for pair in permutations(self.languages, 2) if self.holding(split, *pair)]
 
+    def numbered_rows(self, split: str, languages: Sequence[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
+        """The raw text of the rows that have all `languages`, in the order of the binarised pairs."""
+        start = 0
+        for corpus in self.holding(split):
+            if corpus.holds(tuple(languages)):
+                columns = (stored_lines(corpus.path(self.folder, language, "txt")) for language in languages)
+                yield from (row for row in enumerate(zip(*columns, strict=True), start) if all(row[1]))
+            start += corpus.rows
+
     def pairs(self, split: str, direction: Direction) -> Iterator[tuple[str, str]]:
-        """The raw text of the rows that have both languages, in the order of the binarised pairs."""
-        for corpus in self.holding(split, *direction):
-            sources, targets = (stored_lines(corpus.path(self.folder, language, "txt")) for language in direction)
-            yield from (pair for pair in zip(sources, targets, strict=True) if all(pair))
+        return ((source, target) for _, (source, target) in self.numbered_rows(split, direction))
 
     def sentences(self, split: str, language: str) -> Iterator[str]:
-        for corpus in self.holding(split, language):
-            yield from filter(None, stored_lines(corpus.path(self.folder, language, "txt")))
+        return (sentence for _, (sentence,) in self.numbered_rows(split, [language]))

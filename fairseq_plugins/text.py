@@ -1,4 +1,4 @@
-"""Normalising text, splitting it into words, and giving lower-case output its capitals back."""
+"""Normalising text, and splitting it into words and joining them again."""
 
 import re
 import unicodedata
@@ -11,9 +11,11 @@ _LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u1b00-
 _TOKEN = (
     f"(?:https?://|www\\.)\\S*[\\w/]|[\\w.]{{0,64}}[@#]\\w+(?:\\.\\w+)*|{_LETTER}+(?:(?:['’]-?|-){_LETTER}+)*['’]?|\\S"
 )
+_NOT_PLAIN = re.compile(r"[\d@#/._]")
 _WORD = re.compile(_TOKEN)
 _SPACED_WORD = re.compile(f"(\\s*)({_TOKEN})")
 SENTENCE_ENDS = tuple(".!?。！？…")
+Spaced = list[tuple[str, str]]  # (the space before it, word)
 
 
 def normalise(text: str) -> str:
@@ -28,42 +30,32 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-def spaced_words(text: str) -> list[tuple[str, str]]:
-    """(the space before it, word), so that joining everything gives the text back."""
+def spaced_words(text: str) -> Spaced:
     return _SPACED_WORD.findall(text)
+
+
+def join(sentence: Spaced) -> str:
+    return "".join(space + word for space, word in sentence).lstrip()
+
+
+def respace(sentence: Spaced, translations: list[str]) -> Spaced:
+    """Give translations the spacing and the capitals of the words that they replace."""
+    output: Spaced = []
+    pending = ""
+    for (space, word), translation in zip(sentence, translations, strict=True):
+        if not translation:
+            pending = pending or space
+            continue
+        if not word.islower():
+            same = translation == word.lower()
+            recase = str.upper if word.isupper() and len(word) > 1 else str.capitalize if word[0].isupper() else str
+            translation = word if same else recase(translation)
+        first, *rest = translation.split(" ")
+        output += [(space or (pending if first[0].isalnum() else ""), first), *((" ", other) for other in rest)]
+        pending = ""
+    return output or sentence
 
 
 def is_plain(word: str) -> bool:
     """Whether a token is an ordinary word, as opposed to a number, an address or a mark."""
-    return word[0].isalpha() and not any(character.isdigit() or character in "@#/._" for character in word)
-
-
-def restore_case(source: str, output: str) -> str:
-    """Case the output of a lower-case model after its source.
-
-    A word that was carried over is written as it was there. Sentences start with a capital
-    unless the source has none where it could.
-    """
-    if source.islower():
-        return output
-    if source.isupper() and not UNSPACED.search(source):
-        return output.upper()
-    forms: dict[str, list[str]] = {}
-    capitals = not next((character for character in source if character.isalpha()), "").islower()
-    for _, word, starts in _with_sentence_starts(source):
-        only_initial = starts and word == word.capitalize()
-        forms.setdefault(word.lower(), []).append(word.lower() if only_initial and capitals else word)
-    cased = []
-    for space, word, starts in _with_sentence_starts(output):
-        if seen := forms.get(word):
-            word = seen.pop(0) if len(seen) > 1 else seen[0]
-        cased.append(space + (word.capitalize() if starts and capitals and word.islower() and is_plain(word) else word))
-    return "".join(cased)
-
-
-def _with_sentence_starts(text: str) -> list[tuple[str, str, bool]]:
-    marked, after_end = [], True
-    for position, (space, word) in enumerate(spaced_words(text)):
-        marked.append((space, word, after_end and (bool(space) or position < 2)))
-        after_end = word.endswith(SENTENCE_ENDS) or (after_end and not word[0].isalnum())
-    return marked
+    return word[0].isalpha() and not _NOT_PLAIN.search(word)

@@ -23,7 +23,7 @@ _BLEU_FIELDS = ("output", "reference", *(f"{kind}{order}" for kind in ("correct"
 class Validation:
     def __init__(self, manifest: Manifest, split: str, sizes: Mapping[Direction, int]) -> None:
         self.directions = list(sizes)
-        self.references = [target for d, size in sizes.items() for _, target in islice(manifest.pairs(split, d), size)]
+        self.texts = [pair for d, size in sizes.items() for pair in islice(manifest.pairs(split, d), size)]  # by id
         self.lowercase = manifest.lowercase
         self.bleu: dict[str, BLEU] = {}
 
@@ -37,12 +37,13 @@ class Validation:
             rows = [list(row) for row in zip(sentence_nll.tolist(), lengths, strict=True)]
         if generator:
             directions = [Direction.named(name) for name in sample["directions"]]
-            found = generator.translate(sample, directions)
-            for row, index, (_, target), (best,) in zip(rows, sample["id"].tolist(), directions, found, strict=True):
+            sources, references = zip(*(self.texts[index] for index in sample["id"].tolist()), strict=True)
+            found = generator.decoder(sources, directions, generator.options)
+            for row, reference, (_, target), (best,) in zip(rows, references, directions, found, strict=True):
                 if target not in self.bleu:
                     self.bleu[target] = bleu_metric(target, self.lowercase)
                 output = generator.decoder.vocabulary.decode(best.ids)
-                score = self.bleu[target].corpus_score([output], [[self.references[index]]])
+                score = self.bleu[target].corpus_score([output], [[reference]])
                 row += [score.sys_len, score.ref_len, *score.counts, *score.totals]
         for direction, row in zip(sample["directions"], rows, strict=True):
             for name, value in zip(names, row, strict=True):

@@ -1,11 +1,14 @@
 """Word alignment for related languages, which keep much the same order and many look-alike words."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
+from rapidfuzz import process
+
+from fairseq_plugins.lexicon.look_alikes import similarity
 
 Sentence = list[str]
+Links = list[tuple[int, int, float]]  # source position, target position, confidence
 _GAP, _SWAP = -3.5, -1.0  # what an unlinked word and a swap add to a path's log score
 
 
@@ -26,16 +29,11 @@ class Cooccurrences:
         distinct, self.pair_of_cell = np.unique(keys, return_inverse=True)
         self.words_of_pair = np.divmod(distinct, len(self.target_words))
 
-    @cached_property
     def similarity(self) -> np.ndarray:
-        """Dice's coefficient over letters and letter pairs, for each distinct pair of words."""
-        sets = [
-            np.array([_letter_bits(word) for word in words], np.uint64)
-            for words in (self.source_words, self.target_words)
-        ]
-        source, target = (bits[ids] for bits, ids in zip(sets, self.words_of_pair, strict=True))
-        sizes = np.bitwise_count(source).sum(1) + np.bitwise_count(target).sum(1)
-        return 2 * np.bitwise_count(source & target).sum(1) / sizes
+        """How alike each distinct pair of words is spelt, from 0 to 1."""
+        sources, targets = self.words_of_pair
+        spelt = self.source_words.astype(object)[sources], self.target_words.astype(object)[targets]
+        return process.cpdist(*spelt, scorer=similarity)
 
     def model1(self, prior: np.ndarray, given: int, rounds: int = 6) -> tuple[np.ndarray, np.ndarray]:
         """IBM Model 1: p(other word | word of side `given`) per pair of words, and each cell's posterior."""
@@ -49,21 +47,10 @@ class Cooccurrences:
         return probability, posterior
 
 
-def _letter_bits(word: str, slots: int = 256) -> list[int]:
-    """The word's letters and letter pairs as a bit set, so that millions of pairs compare at once."""
-    codes = [ord(letter) for letter in f"^{word}$"]
-    bits = 0
-    for first, second in zip(codes, codes[1:], strict=False):
-        bits |= 1 << (32 + (first * 37 + second * 101 + first * second) % (slots - 32))
-    for code in codes[1:-1]:
-        bits |= 1 << code % 32
-    return [(bits >> shift) & (2**64 - 1) for shift in range(0, slots, 64)]
-
-
-def align(pairs: Sequence[tuple[Sentence, Sentence]]) -> list[list[tuple[int, int, float]]]:
-    """One-to-one links (source position, target position, confidence) for each pair."""
+def align(pairs: Sequence[tuple[Sentence, Sentence]]) -> list[Links]:
+    """One-to-one links for each pair."""
     cells = Cooccurrences(pairs)
-    similar = cells.similarity[cells.pair_of_cell] ** 2
+    similar = cells.similarity()[cells.pair_of_cell] ** 3
     prior = np.exp(4 * similar - 6 * cells.distance)
     ends = np.cumsum([rows * columns for rows, columns in cells.shapes])[:-1]
     (_, forward), (_, backward) = (cells.model1(prior, given, rounds=3) for given in (0, 1))

@@ -5,20 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairseq_plugins.directions import Direction
-from fairseq_plugins.lexicon import Chains, join, respace
+from fairseq_plugins.lexicon.family import shortest_routes
 from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import spaced_words
+from fairseq_plugins.text import join, respace, spaced_words
 
 from .alignment import Cooccurrences, Sentence
 from .lexicons import word_pairs
 
 
-class WordForWord(Chains[dict[str, str]]):
+class WordForWord:
     """Six rounds of IBM Model 1, with a prior for the diagonal that is tripled for identical words."""
 
     def __init__(self, manifest: Manifest, supervised: Sequence[Direction]) -> None:
         pairs = ((direction, word_pairs(manifest, direction)) for direction in supervised)
-        super().__init__({direction: _likeliest(found) for direction, found in pairs if found})
+        self.tables = {direction: _likeliest(list(found.values())) for direction, found in pairs if found}
+        self.routes = shortest_routes(self.tables)
+
+    def covers(self, direction: Direction) -> bool:
+        return direction in self.routes
 
     def translate(self, text: str, direction: Direction) -> str:
         sentence = spaced_words(text)

@@ -15,6 +15,7 @@ command_line="serumpun recipe $recipe$(for word in "$@"; do printf ' %q' "$word"
 work='' languages='' pretrained='' max_update='' launcher='' method=cll+tlp augment=all seed=1 beam=4 jobs=1
 directions='' test_directions='' upstream='' start_from='' second_stage='' large_profile=large
 train_options=() pack_options=() user_options=() generate_options=() score_options=()
+dictionary=() reading_options=()
 
 COMMON_HELP='  --work DIR             where everything is written; run again to resume
   --method NAME          base, tlp, cll or cll+tlp
@@ -67,6 +68,7 @@ parse_options() {
   [[ -n $work ]] || die "name a folder for the results, with --work DIR. See --help."
   one_of --method "$method" base tlp cll cll+tlp
   one_of --augment "$augment" all supervised none
+  [[ $augment != none || ${#dictionary[@]} == 0 ]] || die "a dictionary acts through the lexicons, and --augment none has none."
   [[ $seed =~ ^[0-9]{1,6}$ ]] || die "--seed must be a whole number of up to six digits."
   [[ ${max_update:-1},$beam =~ ^[1-9][0-9]*,[1-9][0-9]*$ ]] || die "--max-update and --beam must be whole numbers above 0."
   command -v serumpun >/dev/null || die "serumpun is not installed. Run 'make install' in the checkout."
@@ -227,7 +229,9 @@ train_model() {
   plugin=$(serumpun plugin-dir)
   [[ -z $directions ]] || chosen=(--directions "$directions")
   if [[ $augment != none ]]; then
-    stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" --out "$run/lexicons.json"
+    depend_on "${dictionary[@]}"
+    stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" \
+      ${dictionary[0]:+--dictionary} "${dictionary[@]}" "${reading_options[@]}" --out "$run/lexicons.json"
     if grep -q '"tables": {}' "$run/lexicons.json"; then
       echo "  no lexicon is of use, so training is on the real pairs alone"
       augment=none

@@ -11,11 +11,13 @@ Defaults: --setup perimeter --method cll+tlp --augment all.
   --data DIR             holds train.csv, valid.csv and test.csv (default: download them)
   --setup NAME           the supervised directions: centred, perimeter or all
   --languages L,L,...    the central one first, then the ring; or all (default: ind,sun,ban,mad,jav)
+  --dictionary FILE...   word lists to add, such as NusaX's lexicon folder
+  --mono FILE...         text without translations to add
 END
 }
 
-data='' setup=perimeter languages=ind,sun,ban,mad,jav
-parse_options "data setup languages" "" "$@"
+mono=() data='' setup=perimeter languages=ind,sun,ban,mad,jav
+parse_options "data setup languages" "dictionary mono" "$@"
 one_of --setup "${setup/centered/centred}" centred perimeter all
 directions=${setup/centered/centred}
 [[ $languages != all ]] || languages=ind,sun,ban,mad,jav,ace,bjn,bug,min,nij,bbc,eng
@@ -29,5 +31,6 @@ if [[ -n $pretrained && $augment == none ]]; then
   large_profile=hudi
   generate_options=(--max-len-a 0 --max-len-b 128)
 fi
-prepare_data "${splits[@]}" --lowercase
+depend_on "${mono[@]}"
+prepare_data "${splits[@]}" ${mono[0]:+--mono} "${mono[@]}" --lowercase
 whole_run

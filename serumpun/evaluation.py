@@ -1,22 +1,25 @@
 """Scoring a folder of translations beside the baselines: the contents of results.json."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from fairseq_plugins.directions import KINDS, SUPERVISED, ZERO_SHOT, Direction
-from fairseq_plugins.lexicon import LEXICONS_FILE, Lexicons
+from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from fairseq_plugins.manifest import Manifest
 from fairseq_plugins.spec import load_spec
+from preprocess.parallel import available_cores, ordered_map
 from preprocess.word_for_word import WordForWord
 
 from . import leak
 from .identifier import IDENTIFIER_FILE, Identifier
 from .results import BASELINES, FORMAT, METRICS, hypothesis_files
-from .scoring import Scorer, check_aligned, off_target, read_lines
+from .scoring import Scorer, check_aligned, off_target, paired_test, read_lines
 
 
 class Evaluation:
@@ -31,51 +34,59 @@ class Evaluation:
         has_identifier = models and (models[0] / IDENTIFIER_FILE).exists()
         self.identifier = Identifier.load(models[0]) if has_identifier else Identifier.train(manifest)
         supervised = [direction for direction, kind in self.kinds.items() if kind == SUPERVISED]
-        self.baselines: dict[str, WordForWord | Lexicons] = {"word_for_word": WordForWord(manifest, supervised)}
-        if specs and specs[0].draft_weight:
-            self.baselines["draft"] = Lexicons.load(models[0] / LEXICONS_FILE)
+        self.word_for_word = WordForWord(manifest, supervised)
+        self.lexicons = models[0] / LEXICONS_FILE if specs and specs[0].draft_weight else None
 
     def results(self, folder: Path, encoding: str) -> dict[str, Any]:
         files = hypothesis_files(folder, self.manifest, self.split)
         vocabularies = leak.target_vocabularies(self.manifest, list(files))
         directions, accuracy = {}, {}
-        for direction, path in files.items():
+        drafts = ordered_map(_Drafter(self.manifest, self.split, self.lexicons), files, available_cores())
+        pooled: dict[str, list[tuple[str, ...]]] = defaultdict(list)  # by kind, for the test of significance
+        for (direction, path), drafted in zip(files.items(), drafts, strict=True):
             sources, references = zip(*self.manifest.pairs(self.split, direction), strict=True)
             hypotheses = read_lines(path, encoding)
             check_aligned(hypotheses, path, references, f"the {self.split} set of {direction}")
-            entry = directions[str(direction)] = self._score(direction, sources, references, hypotheses)
+            baselines = {"copy": sources, "word_for_word": _translations(self.word_for_word, sources, direction)}
+            baselines = {name: lines for name, lines in (baselines | {"draft": drafted}).items() if lines}
+            entry = directions[str(direction)] = self._score(direction, references, hypotheses, baselines)
+            pooled[entry["kind"]] += zip(baselines.get("word_for_word", ()), hypotheses, references, strict=False)
             if len(vocabularies) > 1:
                 entry["leak"] = leak.leak(hypotheses, direction.target, vocabularies)
             if direction.target not in accuracy:
                 accuracy[direction.target] = 100 - off_target(self.identifier.identify(references), direction.target)
         by_kind = {kind: [entry for entry in directions.values() if entry["kind"] == kind] for kind in KINDS}
+        means = {kind: _means(entries) for kind, entries in by_kind.items() if entries}
+        for kind, mean in means.items():
+            if baseline := mean["baselines"].get("word_for_word"):
+                *systems, references = zip(*pooled[kind], strict=True)
+                _, baseline["p_value"] = paired_test(systems, references, accuracy, self.lowercase)
         return {
             "format": FORMAT,
             "split": self.split,
             "lowercase": self.lowercase,
             "languages": self.manifest.languages,
             "unseen": self.unseen,
-            "means": {kind: _means(entries) for kind, entries in by_kind.items() if entries},
+            "means": means,
             "identifier_accuracy": accuracy,
             "vocabulary": leak.overlap(vocabularies),
             "directions": directions,
         }
 
     def _score(
-        self, direction: Direction, sources: Sequence[str], references: Sequence[str], hypotheses: Sequence[str]
+        self,
+        direction: Direction,
+        references: Sequence[str],
+        hypotheses: Sequence[str],
+        baselines: Mapping[str, Sequence[str]],
     ) -> dict[str, Any]:
         scorer, identified = Scorer(references, direction.target, self.lowercase), self.identifier.identify(hypotheses)
-        baselines = {"copy": sources} | {
-            name: [baseline.translate(source, direction) for source in sources]
-            for name, baseline in self.baselines.items()
-            if baseline.covers(direction)
-        }
         return {
             "kind": self.kinds.get(direction, ZERO_SHOT),
             **scorer(hypotheses),
             "off_target": off_target(identified, direction.target),
-            "sentences": len(sources),
-            "test_set": hashlib.sha256("\n".join([*sources, *references]).encode()).hexdigest()[:16],
+            "sentences": len(references),
+            "test_set": hashlib.sha256("\n".join([*baselines["copy"], *references]).encode()).hexdigest()[:16],
             "signatures": scorer.signatures(),
             "baselines": {
                 name: {**scorer(lines), "off_target": off_target(self.identifier.identify(lines), direction.target)}
@@ -84,6 +95,29 @@ class Evaluation:
             "identified_as": dict(Counter(identified)),
             "first_off_target": next((found for found in enumerate(identified) if found[1] != direction.target), None),
         }
+
+
+def _translations(system: WordForWord | Lexicons, sources: Iterable[str], direction: Direction) -> Sequence[str]:
+    return [system.translate(source, direction) for source in sources] if system.covers(direction) else []
+
+
+@dataclass
+class _Drafter:
+    manifest: Manifest
+    split: str
+    path: Path | None
+
+    @cached_property
+    def lexicons(self) -> Lexicons | None:
+        return Lexicons.load(self.path) if self.path else None
+
+    def __call__(self, direction: Direction) -> Sequence[str]:
+        if not self.lexicons:
+            return []
+        self.lexicons.teacher.cache_clear()  # each direction comes once
+        return _translations(
+            self.lexicons, (source for source, _ in self.manifest.pairs(self.split, direction)), direction
+        )
 
 
 def _means(entries: list[dict]) -> dict[str, Any]:

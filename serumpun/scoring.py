@@ -1,16 +1,20 @@
 """BLEU, chrF2 and the off-target rate of one system's lines."""
 
+import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sacrebleu import CHRF
+from sacrebleu.significance import PairedTest
 
 from fairseq_plugins.bleu import bleu_metric
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.text import normalise
 from preprocess.readers.base import InputFile
+
+_TESTED_SENTENCES = 10_000  # sacreBLEU holds all its resamples at once
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
@@ -46,6 +50,20 @@ class Scorer:
 
     def signatures(self) -> dict[str, str]:
         return {name: str(metric.get_signature()) for name, metric in self.metrics.items()}
+
+
+def paired_test(
+    systems: Sequence[Sequence[str]], references: Sequence[str], targets: Iterable[str], lowercase: bool
+) -> tuple[float, float]:
+    """The second system's BLEU minus the first's, and its p-value by sacreBLEU's paired bootstrap."""
+    logging.getLogger("sacrebleu").setLevel(logging.ERROR)
+    only, *others = set(targets)
+    step = 1 + len(references) // _TESTED_SENTENCES
+    metric = bleu_metric(None if others else only, lowercase, references[::step])
+    named = [(str(number), lines[::step]) for number, lines in enumerate(systems)]
+    before, after = PairedTest(named, {"BLEU": metric}, None, test_type="bs")()[1]["BLEU"]
+    difference = after.score - before.score
+    return difference, float(after.p_value) if difference else 1.0  # sacreBLEU gives identical outputs the smallest p
 
 
 def off_target(identified: Sequence[str], target: str) -> float:

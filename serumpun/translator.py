@@ -10,7 +10,7 @@ from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.directions import Direction
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.languages import find_language
-from fairseq_plugins.lexicon import LEXICONS_FILE, Lexicons
+from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from fairseq_plugins.spec import load_spec
 from fairseq_plugins.text import normalise
 
@@ -50,7 +50,7 @@ class Translator:
             network = build_network(spec, vocabulary, load_weights(folder))
             search = NetworkSearch([network.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))])
         lexicons = Lexicons.load(folder / LEXICONS_FILE) if spec.draft_weight else None
-        return cls(folder, Decoder(spec, vocabulary, search, lexicons, search.batch_tokens))
+        return cls(folder, Decoder(spec, vocabulary, search, lexicons))
 
     @property
     def languages(self) -> list[str]:
@@ -68,7 +68,7 @@ class Translator:
         """One translation for each line, in order. Blank lines stay blank.
 
         Without `source`, a model that needs it detects each line's language. `options` are those
-        of SearchOptions: beam, length_penalty, sampling, top_k, top_p, temperature, draft_weight.
+        of SearchOptions: beam, margin, length_penalty, sampling, top_k, top_p, temperature, draft_weight.
         """
         if isinstance(lines, str):
             raise UserError("translate() takes a list of lines. Put a single one in brackets.")
@@ -81,9 +81,10 @@ class Translator:
             sources = self._detect(texts, target, search)
         if seed is not None:
             decoder.search.seed(seed)
-        found = decoder(decoder.vocabulary.encode(texts), [Direction(name, target) for name in sources], search)
+        directions = [Direction(name, target) for name in sources]
+        found = decoder(texts, directions, search)
         report_cut_off(found)
-        return [decoder.text(text, best) for text, (best, *_) in zip(texts, found, strict=True)]
+        return list(map(decoder.text, texts, directions, (best for best, *_ in found)))
 
     def _detect(self, texts: list[str], target: str, options: SearchOptions) -> list[str]:
         others = [language for language in self.languages if language != target] or [target]

@@ -8,10 +8,10 @@ from fairseq_plugins.bleu import bleu_metric
 from fairseq_plugins.decoding.decoder import Decoder
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.directions import SUPERVISED, Direction
-from fairseq_plugins.lexicon import Lexicons
+from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.manifest import Manifest
 
-DRAFT_WEIGHTS = (0.1, 2.0, 4.0, 8.0)  # never 0: the draft also carries numbers and addresses over
+DRAFT_WEIGHTS = (0.1, 2.0, 4.0, 8.0, 16.0)  # never 0: the draft also carries numbers and addresses over
 LEAST_USEFUL_BLEU = 3.0
 _SENTENCES = 1000
 
@@ -41,7 +41,7 @@ def draft_weight_scores(manifest: Manifest, decoder: Decoder) -> dict[float, flo
 
     def score(weight: float) -> float:
         def translate(texts: list[str], ways: list[Direction]) -> list[str]:
-            found = decoder(decoder.vocabulary.encode(texts), ways, SearchOptions(draft_weight=weight))
+            found = decoder(texts, ways, SearchOptions(draft_weight=weight))
             return [decoder.vocabulary.decode(best.ids) for best, *_ in found]
 
         return fmean(_validation_bleu(manifest, directions, translate).values() or [0.0])

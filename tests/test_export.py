@@ -73,4 +73,6 @@ def test_a_ctranslate2_export_translates_without_torch(demo, tmp_path, quantizat
     expected = Translator.load(demo / "model").translate(lines_of(source), "ban", beam=1, draft_weight=0)
     assert sum(a == b for a, b in zip(result.lines, expected, strict=True)) >= agreement * len(expected)
     assert "| ctranslate2" in result.stderr.replace("  ", "") and "torch" not in result.stderr
+    always, *copied = (line.split("\t") for line in lines_of(tmp_path / "fast" / "ctranslate2" / "ban" / "vmap.txt"))
+    assert len(copied) > len(always[1].split()) > 100 and "__" not in always[1]
     serumpun("translate", tmp_path / "fast", "--to", "jav", input="a\n").refused("exported without jav")

@@ -6,12 +6,16 @@ from models import LAYOUTS, random_model, randomise
 
 from fairseq_plugins.criterions import chunked_loss
 from fairseq_plugins.models.config import ARCHITECTURES
+from fairseq_plugins.models.dropout import Dropout, dropped
 from fairseq_plugins.models.language_head import LanguageHead
-from fairseq_plugins.models.layers import DecoderLayer, Dropout
+from fairseq_plugins.models.layers import DecoderLayer
+from fairseq_plugins.models.linear import project
 from fairseq_plugins.models.network import Network
 from fairseq_plugins.models.packing import Packing, padded
 from fairseq_plugins.spec import ModelSpec, Shape
 from fairseq_plugins.vocabulary import PAD
+from serumpun.export.huggingface import transformers_model
+from serumpun.pretrained.weight_names import to_bart
 
 SHAPE = Shape(16, 24, 2, 1, 1)
 
@@ -42,13 +46,41 @@ def test_a_mixed_batch_equals_its_rows_alone(data):
         tensors = padded([sources[r] for r in rows]), padded([targets[r] for r in rows]), torch.tensor(languages)[rows]
         states, _ = network.features(*tensors)
         states.sin().sum().backward()
-        return states, {name: weight.grad for name, weight in network.named_parameters() if weight.grad is not None}
+        return states, {name: w.grad.to_dense() for name, w in network.named_parameters() if w.grad is not None}
 
     states, gradients = run([0, 1, 2, 3])
     alone = [run([row]) for row in range(4)]
     assert torch.allclose(states, torch.cat([found for found, _ in alone]))
     assert all(torch.allclose(total, sum(g.get(name, 0) for _, g in alone)) for name, total in gradients.items())
     assert {name.split(".")[4] for name in gradients if ".cll." in name} == {"to_sun", "to_mad"}
+
+
+def test_dropout_is_unbiased_and_follows_the_seed():
+    states = torch.ones(301, 333, requires_grad=True)
+    first, again, other = (torch.manual_seed(seed) and dropped(states, 0.3, True) for seed in (1, 1, 2))
+    assert torch.equal(first, again) and not torch.equal(first, other) and dropped(states, 0.3, False) is states
+    assert first.unique().tolist() == pytest.approx([0, 1 / 0.7]) and first.mean().item() == pytest.approx(1, abs=0.01)
+    assert torch.equal(torch.autograd.grad(first.sum(), states)[0], first)
+
+
+def test_a_few_rows_are_projected_like_many():
+    inputs = [torch.randn(size, dtype=torch.double, requires_grad=True) for size in ((3, 500), (1000, 500), (1000,))]
+    found, expected = project(*inputs), F.linear(*inputs)
+    assert torch.allclose(found, expected) and torch.allclose(project(*inputs[:2]), F.linear(*inputs[:2]))
+    assert all(map(torch.allclose, *(torch.autograd.grad(each.sin().sum(), inputs) for each in (found, expected))))
+
+
+def test_gradients_are_those_of_transformers(data):
+    model = random_model(data, cll_layers=())
+    network, plain = model.network().requires_grad_(), transformers_model(model, "jav", "ind").eval()
+    source, previous, target = padded([[9, 8, 9, 2], [5, 2]]), padded([[2, 9], [2, 6, 7]]), padded([[9, 2], [6, 7, 2]])
+    states, packing = network.features(source, previous, torch.tensor([0, 0]))
+    chunked_loss.smoothed_cross_entropy(states, network.embed_tokens, packing.pack(target), 0, PAD)[0].backward()
+    F.cross_entropy(
+        plain(source, source != PAD, previous).logits.mT, target, ignore_index=PAD, reduction="sum"
+    ).backward()
+    found = to_bart({name: weight.grad for name, weight in network.named_parameters()}, model.spec.shape)
+    assert all(torch.allclose(found[name], weight.grad, atol=1e-4) for name, weight in plain.named_parameters())
 
 
 def test_tlp_ignores_padding():

@@ -31,6 +31,7 @@ def test_the_demo_learns_the_built_in_corpus(demo):
     ]
     for mean in found["means"].values():
         assert mean["bleu"] > 80 and mean["off_target"] < 3 and mean["baselines"]["copy"]["bleu"] < 5
+        assert 0 < mean["baselines"]["word_for_word"]["p_value"] < 0.05
     assert (found["seed"], found["settings"]["method"]) == (1, "cll+tlp") and found["timings"]["train"] > 0
     assert "Translation (jav): " + lines_of(demo / "hyp" / "ind-jav.txt")[0] in (demo.parent / "output.txt").read_text()
 

@@ -1,13 +1,7 @@
 import json
 
 import pytest
-from commands import BIN, SHARED, execute, lines_of, needs_shared, serumpun, write
-
-from fairseq_plugins.directions import Direction, parse_directions
-from fairseq_plugins.manifest import Manifest
-from preprocess.lexicons import learn_lexicons
-from preprocess.word_for_word import WordForWord
-from serumpun.scoring import Scorer
+from commands import BIN, execute, lines_of, serumpun, write
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
@@ -48,38 +42,3 @@ def test_a_planted_leak_is_counted_exactly(tmp_path):
     assert results["directions"]["jpn-msa"]["leak"] == {"types": 2, "tokens": 3, "words": {"bahwa": 2, "ilmuwan": 1}}
     assert results["directions"]["jpn-ind"]["leak"]["tokens"] == 0
     assert results["vocabulary"] == {"sizes": {"ind": 3, "msa": 3}, "shared": {"ind-msa": 1}}
-
-
-def test_lexicons_use_only_supervised_pairs_and_learn_affixes(data):
-    manifest = Manifest.load(data)
-    lexicons = learn_lexicons(manifest, parse_directions("centred", manifest.languages))
-    assert lexicons.routes[Direction("sun", "jav")] == [("sun", "ind"), ("ind", "jav")]
-    table = lexicons.tables[Direction("ind", "mad")]
-    noun = next(word[:-3] for word in table.words if word.endswith("nya") and word[:-3] in table.words)
-    del table.words[f"{noun}nya"]
-    assert lexicons.translate(f"{noun}nya", Direction("ind", "mad")) == f"{table.likeliest(noun)}epon"
-
-
-def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
-    rows = [line.strip().split(",") for line in lines_of(corpus / "train.csv")[1:]]
-    table = "".join(f"{row[0]},{row[4]},{other[1]}\n" for row, other in zip(rows, rows[::-1], strict=True))
-    serumpun("prepare", "--train", write(tmp_path / "a.csv", f"ind,jav,sun\n{table}"), "--out", tmp_path / "data").ok()
-    assert (
-        "ind-sun gets no lexicon" in serumpun("lexicons", tmp_path / "data", "--out", tmp_path / "l.json").ok().stdout
-    )
-    assert set(json.loads((tmp_path / "l.json").read_text())["tables"]) == {"ind-jav", "jav-ind"}
-
-
-@needs_shared
-def test_word_for_word_and_the_teacher_on_nusax_validation(tmp_path):
-    splits = [
-        word for split in ("train", "valid", "test") for word in (f"--{split}", SHARED / "nusax" / f"{split}.csv")
-    ]
-    serumpun("prepare", *splits, "--languages", "ind,jav", "--out", tmp_path / "data").ok()
-    manifest, direction = Manifest.load(tmp_path / "data"), Direction("ind", "jav")
-    sources, references = zip(*manifest.pairs("valid", direction), strict=True)
-    baseline, teacher = (
-        Scorer(references, "jav", True)([system.translate(line, direction) for line in sources])["bleu"]
-        for system in (WordForWord(manifest, [direction]), learn_lexicons(manifest, [direction]))
-    )
-    assert 35 < baseline < teacher - 0.5

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -31,7 +32,7 @@ def next_log_probs(network, request, ids):
     return log_probs
 
 
-def plain_beam_search(network, request, beam):
+def plain_beam_search(network, request, beam, margin):
     alive, finished = [(0.0, [])], []
     for length in range(request.max_length + 1):
         scored = [(total + next_log_probs(network, request, ids), ids) for total, ids in alive]
@@ -39,9 +40,9 @@ def plain_beam_search(network, request, beam):
             (float(row[t]), [*ids, t]) for row, ids in scored for t in row.topk(beam + 1).indices.tolist() if t != EOS
         ]
         alive = sorted(moves, reverse=True)[:beam]
-        ends = [
-            (float(row[EOS]), ids) for row, ids in scored if row[EOS] > alive[-1][0] or length == request.max_length
-        ]
+        least = max(alive[-1][0], alive[0][0] - margin)
+        alive = [move for move in alive if move[0] > alive[0][0] - margin]
+        ends = [(float(row[EOS]), ids) for row, ids in scored if row[EOS] > least or length == request.max_length]
         finished += [(total / (length + 1), ids) for total, ids in ends]
         if finished and max(finished)[0] >= alive[0][0] / (length + 1):
             break
@@ -49,13 +50,13 @@ def plain_beam_search(network, request, beam):
 
 
 @pytest.mark.parametrize("layout", [LAYOUTS[0], LAYOUTS[4]])
-@pytest.mark.parametrize("beam", [1, 5])
-def test_a_mixed_batch_gives_what_plain_search_gives_each_row(data, layout, beam):
+@pytest.mark.parametrize(("beam", "margin"), [(1, 2.5), (5, np.inf), (5, 0.7)])
+def test_a_mixed_batch_gives_what_plain_search_gives_each_row(data, layout, beam, margin):
     network, requests = setting(data, layout)
-    found = [best for (best,) in NetworkSearch([network])(requests, SearchOptions(beam=beam))]
+    found = [best for (best,) in NetworkSearch([network])(requests, SearchOptions(beam=beam, margin=margin))]
     assert len({len(best.ids) for best in found}) > 1
     for request, best in zip(requests, found, strict=True):
-        score, ids = plain_beam_search(network, request, beam)
+        score, ids = plain_beam_search(network, request, beam, margin)
         assert best.ids == ids and best.score == pytest.approx(score, abs=1e-4)
         assert sum(best.log_probs) == pytest.approx(score * (len(ids) + 1), abs=1e-3)
         assert best.cut_off <= (len(ids) == request.max_length)
@@ -88,6 +89,22 @@ def test_a_heavy_draft_is_followed_and_leaves_its_neighbours_alone(data):
     assert [h.ids for (h,) in drafted[1:]] == [h.ids for (h,) in search(requests[1:], replace(options, draft_weight=0))]
 
 
+@pytest.mark.parametrize("layout", [LAYOUTS[0], LAYOUTS[4]])
+def test_checking_drafts_in_one_pass_gives_what_searching_gives(data, layout):
+    network, requests = setting(data, layout)
+    drafts = torch.randint(260, 400, (40, 3)).tolist()
+    requests = [
+        r._replace(draft=d, verbatim=[False, d[0] % 2 == 0, False]) for r, d in zip(requests * 8, drafts, strict=True)
+    ]
+    search, options = NetworkSearch([network]), SearchOptions(draft_weight=9.0)
+    with torch.inference_mode():
+        assert 5 < len(search._accepted_drafts(requests, options)) < 35
+        searched = search._search(requests, options)
+    for (found,), (expected,) in zip(search(requests, options), searched, strict=True):
+        assert found.ids == expected.ids and found.log_probs == pytest.approx(expected.log_probs, abs=1e-4)
+        assert found.score == pytest.approx(expected.score, abs=1e-4)
+
+
 def edit_distance(first, second):
     if not (first and second):
         return len(first) + len(second)
@@ -99,11 +116,10 @@ def edit_distance(first, second):
 
 @given(st.lists(st.integers(4, 6), min_size=1, max_size=5), st.lists(st.integers(4, 7), max_size=5))
 def test_the_drafts_charges_add_up_to_the_edit_distance(draft, output):
-    drafts, charged = torch.tensor([[*draft, EOS, 1, 1]]), 0.0
-    distance = DraftDistance(drafts, torch.tensor([len(draft)]), drafts < 0, 1, 2.0)
+    distance, charged = DraftDistance([Request([], None, 0, draft), Request([], None, 0, [4] * 7)], 2.0), 0.0
     for token in [*output, EOS]:
-        charged -= distance.charge(torch.zeros(1, 1, 8))[0, 0, token]
-        distance.follow(torch.tensor([[0]]), torch.tensor([[token]]))
+        charged -= distance.charge(torch.zeros(2, 8))[0, token]
+        distance.follow(np.arange(2), np.array([token, 5]))
     assert charged == 2 * edit_distance(output, draft)
 
 

@@ -7,7 +7,8 @@ from commands import BIN, lines_of, serumpun, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_plugins.text import normalise, restore_case, spaced_words
+from fairseq_plugins.capitals import find_names, restore_case
+from fairseq_plugins.text import normalise, spaced_words
 from serumpun import Translator, UserError
 
 
@@ -58,6 +59,30 @@ def test_numbers_addresses_and_symbols_carry_over(demo, translator):
         kept, translator.translate([f"{noun} di {word}" for word in kept], "jav", "ind"), strict=True
     ):
         assert output.endswith(f" {word}") and output[0].isupper()
+
+
+def test_names_are_not_respelt(demo, translator):
+    first, second = text(demo, "ind")[0].split()[:2]
+    (output,) = translator.translate([f"{first} Wulandarinya Sukabumi {second} KPK"], "mad", "ind")
+    assert " Wulandarinya Sukabumi " in output and output.endswith(" KPK")
+    assert "wulandarinya" not in translator.translate([f"{first} wulandarinya"], "mad", "ind")[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("Saya ke Bali. Naik KRL, ya?", {"bali", "krl"}),
+        ("Budi Santoso pergi. Dia pulang", {"budi", "santoso"}),
+        ("Harga Beras Naik Lagi", set()),
+        ("AWAS ANJING", set()),
+    ],
+)
+def test_names_are_told_by_their_capitals(line, names):
+    assert find_names(line) == names
+
+
+def test_a_translated_word_keeps_its_capital():
+    assert restore_case("Pada hari Minggu", "ring rahina redite", "Ring rahina Redite") == "Ring rahina Redite"
 
 
 def test_sampling_repeats_with_its_seed(demo, translator):

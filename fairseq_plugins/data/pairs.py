@@ -1,5 +1,6 @@
 """Sentence pairs in several directions as one fairseq dataset, and their batches."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from ..layout import Frame
 from ..manifest import Manifest
 from ..models.packing import padded
 from .binary import Sentences, StoredSentences
+
+_TARGETS_IN_A_BATCH = 5
 
 
 @dataclass
@@ -108,10 +111,20 @@ class PairDataset(FairseqDataset):
             "target": padded([frame.labels(example.target) for frame, example in framed]),
         }
 
-    def batches(self, max_tokens: int | None, max_sentences: int | None, rng: np.random.Generator | None) -> list:
-        """Batches of similar length that hold every pair once, shuffled if there is an `rng`."""
+    def order(self, rng: np.random.Generator | None) -> np.ndarray:
+        """By length. With many targets, training takes a few at a time: each has layers to read and to update."""
         order = rng.permutation(len(self)) if rng else np.arange(len(self))
         order = order[np.argsort(self.sizes[order], kind="stable")]
+        targets = sorted({part.direction.target for part in self.parts})
+        if not rng or len(targets) <= _TARGETS_IN_A_BATCH:
+            return order
+        groups = rng.permutation(len(targets)) % math.ceil(len(targets) / _TARGETS_IN_A_BATCH)
+        of_pair = groups[[targets.index(part.direction.target) for part in self.parts]].repeat(np.diff(self.starts))
+        return order[np.argsort(of_pair[order], kind="stable")]
+
+    def batches(self, max_tokens: int | None, max_sentences: int | None, rng: np.random.Generator | None) -> list:
+        """Batches of similar length that hold every pair once, shuffled if there is an `rng`."""
+        order = self.order(rng)
         sizes = self.sizes[order].astype(np.int64)
         if max_tokens:
             sizes = sizes.clip(max=max_tokens)  # a longer sentence gets a batch of its own

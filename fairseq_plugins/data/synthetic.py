@@ -2,15 +2,15 @@
 
 import random
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 
 from ..directions import Direction
-from ..lexicon import Lexicons, Spaced, join
+from ..lexicon.lexicons import Lexicons
 from ..manifest import Manifest
-from ..text import is_plain, spaced_words
+from ..text import Spaced, is_plain, join, spaced_words
 from ..vocabulary import Vocabulary
 from .binary import Sentences
 from .pairs import Pairs
@@ -26,11 +26,15 @@ class Inventor:
     words, numbers and symbols teach the model to copy what it does not know.
     """
 
-    def __init__(self, sentences: Sequence[str], extra_words: Sequence[str]) -> None:
+    def __init__(self, sentences: Sequence[str], extra_words: Iterable[str]) -> None:
         split = [spaced_words(f" {sentence}") for sentence in sentences]
         self.text = [word for sentence in split for word in sentence]
         self.lengths = [len(sentence) for sentence in split]
-        self.known = sorted({word for _, word in self.text if is_plain(word)}.union(extra_words)) or ["a"]
+        self.is_known = {word for _, word in self.text if is_plain(word)}.union(extra_words)
+        self.known = sorted(self.is_known) or ["a"]
+
+    def invented(self, sentence: Spaced) -> set[str]:
+        return {word.lower() for _, word in sentence if word not in self.is_known and is_plain(word)}
 
     def sentence(self, rng: random.Random, longest: int) -> Spaced:
         length = rng.choice(self.lengths) if rng.random() < 0.9 else rng.randint(1, 6)
@@ -74,9 +78,8 @@ class SyntheticPairs:
             sources, targets, made = [], [], 0
             while made < tokens / len(self.directions):
                 sentence = inventor.sentence(rng, longest)
-                source, target = self.vocabulary.encode(
-                    [join(sentence), join(self.lexicons.rewrite(sentence, direction))]
-                )
+                translation = self.lexicons.teacher(direction).rewrite(sentence, invented=inventor.invented(sentence))
+                source, target = self.vocabulary.encode([join(sentence), join(translation)])
                 made += len(target) + 1
                 sources.append(source)
                 targets.append(target)

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
+from ..capitals import find_names, restore_case
 from ..directions import ZERO_SHOT, Direction
 from ..layout import MOST_AROUND
-from ..lexicon import Lexicons
+from ..lexicon.lexicons import Lexicons
 from ..spec import ModelSpec
-from ..text import restore_case
+from ..text import words
 from ..vocabulary import Vocabulary
 from .options import Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
@@ -20,11 +21,8 @@ _NOT_A_WORD = re.compile(r"[\d@#/_=]")  # numbers, addresses and handles
 
 
 class Decoder:
-    def __init__(
-        self, spec: ModelSpec, vocabulary: Vocabulary, search: Search, lexicons: Lexicons | None, batch_tokens: int
-    ) -> None:
-        self.spec, self.vocabulary, self.search = spec, vocabulary, search
-        self.lexicons, self.batch_tokens = lexicons, batch_tokens
+    def __init__(self, spec: ModelSpec, vocabulary: Vocabulary, search: Search, lexicons: Lexicons | None) -> None:
+        self.spec, self.vocabulary, self.search, self.lexicons = spec, vocabulary, search, lexicons
         self.bytes = set(vocabulary.byte_ids)
 
     def drafts(self, direction: Direction, options: SearchOptions) -> bool:
@@ -34,32 +32,45 @@ class Decoder:
         return weight > 0 and covered and self.spec.kind(direction) != ZERO_SHOT
 
     def __call__(
-        self, sources: Sequence[list[int]], directions: Sequence[Direction], options: SearchOptions
+        self, texts: Sequence[str], directions: Sequence[Direction], options: SearchOptions
     ) -> list[list[Hypothesis]]:
-        """The n best hypotheses for each source, in order. An empty source gives empty ones."""
+        """The n best hypotheses for each normalised text, in order. An empty text gives empty ones."""
         if options.draft_weight is None:
             options = replace(options, draft_weight=self.spec.draft_weight)
         longest = min(self.spec.longest_source, self.spec.shape.positions - MOST_AROUND)
-        lines = [
-            [self._request(part, direction, options) for part in split_long(source, longest, self.vocabulary)]
-            for source, direction in zip(sources, directions, strict=True)
-        ]
+        lines = []
+        for text, source, direction in zip(texts, self.vocabulary.encode(texts), directions, strict=True):
+            names = find_names(text) if self.drafts(direction, options) else None
+            lines.append(
+                [
+                    self._request(part, direction, names, options)
+                    for part in split_long(source, longest, self.vocabulary)
+                ]
+            )
         found = iter(self._search_by_length(list(chain.from_iterable(lines)), options))
         return [_join([next(found) for _ in parts], options.nbest) for parts in lines]
 
-    def text(self, source: str, hypothesis: Hypothesis) -> str:
+    def text(self, source: str, direction: Direction, hypothesis: Hypothesis) -> str:
         output = self.vocabulary.decode(hypothesis.ids)
-        return restore_case(source, output) if self.vocabulary.lowercase else output
+        if not self.vocabulary.lowercase:
+            return output
+        if self.lexicons and self.lexicons.covers(direction) and (names := find_names(source)):
+            return restore_case(source, output, self.lexicons.translate(source, direction, names))
+        return restore_case(source, output)
 
-    def _request(self, source: list[int], direction: Direction, options: SearchOptions) -> Request:
+    def _request(
+        self, source: list[int], direction: Direction, names: set[str] | None, options: SearchOptions
+    ) -> Request:
+        """With a draft, unless `names` is None."""
         frame = self.spec.layout.frame(self.vocabulary, *direction)
         room = self.spec.shape.positions - len(frame.before_target)
         limit = max(1, min(int(options.max_len_a * len(source) + options.max_len_b), room))
-        if not (self.lexicons and self.drafts(direction, options)):
+        if names is None or not self.lexicons:
             return Request(source, frame, limit)
-        chunks = self.lexicons.translate(self.vocabulary.decode(source), direction).split()
+        chunks = self.lexicons.translate(self.vocabulary.decode(source), direction, names).split()
         encoded = list(zip(chunks, self.vocabulary.encode(chunks), strict=True))
-        verbatim = [bool(_NOT_A_WORD.search(chunk)) or index in self.bytes for chunk, ids in encoded for index in ids]
+        kept = {chunk for chunk in chunks if _NOT_A_WORD.search(chunk) or (names and names & {*words(chunk.lower())})}
+        verbatim = [chunk in kept or index in self.bytes for chunk, ids in encoded for index in ids]
         return Request(source, frame, limit, [index for _, ids in encoded for index in ids], verbatim)
 
     def _search_by_length(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
@@ -67,7 +78,7 @@ class Decoder:
         found: list[list[Hypothesis]] = [[] for _ in requests]
         start = 0
         while start < len(order):
-            size = max(1, self.batch_tokens // ((len(requests[order[start]].source) + 8) * options.beam))
+            size = max(1, self.search.batch_tokens // ((len(requests[order[start]].source) + 8) * options.beam))
             batch = sorted(order[start : start + size], key=lambda index: requests[index].frame.language)
             for index, hypotheses in zip(batch, self.search([requests[i] for i in batch], options), strict=True):
                 found[index] = hypotheses

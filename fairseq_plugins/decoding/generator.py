@@ -1,5 +1,7 @@
 """The decoder in the form that fairseq-generate and fairseq-interactive call."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,6 @@ import torch
 from ..directions import Direction
 from ..errors import UserError
 from ..files import write_lines
-from ..manifest import Manifest
 from ..vocabulary import EOS, Vocabulary
 from .decoder import Decoder
 from .options import Hypothesis, SearchOptions
@@ -19,7 +20,7 @@ _UNSUPPORTED = (
 )
 
 
-def search_options(cfg: Any, draft_weight: float | None) -> SearchOptions:
+def search_options(cfg: Any, draft_weight: float | None, margin: float) -> SearchOptions:
     """Read fairseq's generation options."""
     unsupported = [name for name in _UNSUPPORTED if getattr(cfg, name)]
     unsupported += [name for name in ("diverse_beam_groups", "diversity_rate") if getattr(cfg, name) > 0]
@@ -40,23 +41,16 @@ def search_options(cfg: Any, draft_weight: float | None) -> SearchOptions:
         top_p=cfg.sampling_topp if cfg.sampling_topp > 0 else 1.0,
         temperature=cfg.temperature,
         draft_weight=draft_weight,
+        margin=margin,
         **limit,
     )
 
 
+@dataclass
 class Generator:
-    eos = EOS
-
-    def __init__(self, decoder: Decoder, options: SearchOptions) -> None:
-        self.decoder, self.options = decoder, options
-
-    def translate(self, sample: dict, directions: list[Direction]) -> list[list[Hypothesis]]:
-        frames = self.decoder.spec.layout.frames(self.decoder.vocabulary, list(set(directions)))
-        rows = zip(
-            *(sample["net_input"][key].tolist() for key in ("src_tokens", "src_lengths")), directions, strict=True
-        )
-        sources = [ids[len(frames[d].before_source) : length - len(frames[d].after_source)] for ids, length, d in rows]
-        return self.decoder(sources, directions, self.options)
+    decoder: Decoder
+    options: SearchOptions
+    eos: int = EOS
 
 
 def as_fairseq(hypothesis: Hypothesis) -> dict:
@@ -85,14 +79,12 @@ class Detokeniser:
 class HypothesisFiles:
     """Collects fairseq-generate's output, which comes in batch order, and writes SRC-TGT.txt once it is whole."""
 
-    def __init__(self, folder: Path, manifest: Manifest, split: str, directions: list[Direction]) -> None:
-        self.folder = folder
-        self.sources = {d: [source for source, _ in manifest.pairs(split, d)] for d in directions}
-        self.found: dict[Direction, dict[int, Hypothesis]] = {direction: {} for direction in directions}
+    def __init__(self, folder: Path, sizes: Mapping[Direction, int]) -> None:
+        self.folder, self.sizes = folder, sizes
+        self.found: dict[Direction, dict[int, str]] = {direction: {} for direction in sizes}
 
-    def add(self, decoder: Decoder, index: int, direction: Direction, hypothesis: Hypothesis) -> None:
-        found, sources = self.found[direction], self.sources[direction]
-        found[index] = hypothesis
-        if len(found) == len(sources):
-            lines = map(decoder.text, sources, (found[index] for index in sorted(found)))
-            write_lines(self.folder / f"{direction}.txt", lines)
+    def add(self, index: int, direction: Direction, translation: str) -> None:
+        found = self.found[direction]
+        found[index] = translation
+        if len(found) == self.sizes[direction]:
+            write_lines(self.folder / f"{direction}.txt", (found[index] for index in sorted(found)))

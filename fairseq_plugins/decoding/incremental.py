@@ -2,74 +2,93 @@
 
 from functools import partial
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..models.layers import Attention, DecoderLayer, join_heads, split_heads
+from ..models.layers import Attention, DecoderLayer
 from ..models.network import Network
 
 
 class IncrementalDecoder:
-    """The decoder's state for (sentences, beam) hypotheses.
+    """The decoder's state for a changing set of hypotheses, one row each, in the order of their sentences.
 
-    Nothing is copied when the beam is reordered. A sentence's hypotheses share one cache, which
-    has a slot for each beam at each step, and a mask lets each see only its own ancestors. The
-    source's keys and values are likewise kept once per sentence.
+    Nothing is copied when hypotheses fork or end. Those of a sentence share one cache, to which
+    each adds a slot at each step, and a mask lets each see only its own ancestors. The source's
+    keys and values are likewise kept once per sentence. Only attention pads the rows to a grid.
     """
 
-    def __init__(self, network: Network, source: Tensor, languages: list[int], beam: int) -> None:
-        self.network, self.languages, self.beam = network, languages, beam
+    def __init__(self, network: Network, source: Tensor, languages: list[int]) -> None:
+        self.network, self.languages = network, np.array(languages)
         self.layers = [layer for layer in network.decoder.layers if isinstance(layer, DecoderLayer)]
         memory, packing = network.encode(source)
-        self.source_mask = memory.new_zeros(source.shape).masked_fill_(~packing.is_real, -torch.inf)[:, None, None]
+        hidden = memory.new_zeros(source.shape).masked_fill_(~packing.is_real, -torch.inf)
+        self.source_mask = None if packing.dense else hidden[:, None, None]
         self.memory = [torch.stack(layer.encoder_attn.keys_and_values(memory, packing)) for layer in self.layers]
         _, sentences, heads, time, width = self.memory[0].shape
-        self.cache = [self.memory[0].new_empty(2, sentences, heads, (time + 8) * beam, width) for _ in self.layers]
-        self.ancestors = memory.new_zeros(sentences, beam, 0)
-        self.own_slot = memory.new_full((beam, beam), -torch.inf).fill_diagonal_(0)
-        self.position = 0
-        self._find_runs()
+        self.cache = [self.memory[0].new_zeros(2, sentences, heads, 2 * time + 8, width) for _ in self.layers]
+        self.position, self.filled = 0, np.zeros(sentences, int)
+        self.sentence = np.arange(sentences)  # of each row, as a place in the cache
+        self.ancestors = np.full((sentences, 2 * time + 8), -np.inf, np.float32)
 
-    def _find_runs(self) -> None:
-        self.runs = self.network.language_runs(self.languages, [self.beam] * len(self.languages))
+    def follow(self, parents: np.ndarray) -> None:
+        """Row i now continues the hypothesis that was in row parents[i]."""
+        self.sentence, self.ancestors = self.sentence[parents], self.ancestors[parents]
+        # Dropping finished sentences copies the caches, so it waits until that pays.
+        if len(self.filled) > 1 and len(open_ := np.unique(self.sentence)) <= 0.75 * len(self.filled):
+            kept = self._tensor(open_)
+            self.sentence = open_.searchsorted(self.sentence)
+            self.languages, self.filled = self.languages[open_], self.filled[open_]
+            self.source_mask = None if self.source_mask is None else self.source_mask[kept]
+            self.memory = [memory.index_select(1, kept) for memory in self.memory]
+            self.cache = [cache.index_select(1, kept) for cache in self.cache]
 
-    def step(self, tokens: Tensor) -> Tensor:
-        """Feed (sentences, beam) ids, and return the last states (sentences * beam, dim)."""
-        if self.beam > 1:
-            self.ancestors = torch.cat([self.ancestors, self.own_slot.expand(len(tokens), -1, -1)], dim=2)
-        if self.position * self.beam == self.cache[0].shape[3]:
-            self.cache = [torch.cat([cache, torch.empty_like(cache)], dim=3) for cache in self.cache]
-        states = self.network.decoder.enter(F.embedding(tokens.flatten(), self.network.embed_tokens), self.position)
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.memory[0].device)
+
+    def step(self, tokens: np.ndarray) -> Tensor:
+        """Feed each row an id, and return the last states (rows, dim)."""
+        rows, sentences = np.arange(len(tokens)), len(self.filled)
+        rank = rows - self.sentence.searchsorted(self.sentence)
+        slots, counts = self.filled[self.sentence] + rank, np.bincount(self.sentence, minlength=sentences)
+        self.filled += counts
+        self.end, self.width = int(self.filled.max()), int(counts.max())
+        while self.end > self.ancestors.shape[1]:
+            self.cache = [torch.cat([cache, torch.zeros_like(cache)], dim=3) for cache in self.cache]
+            self.ancestors = np.hstack([self.ancestors, np.full_like(self.ancestors, -np.inf)])
+        self.ancestors[rows, slots] = 0
+        self.cell = self.row_of_cell = None
+        row_of_cell = rows
+        if len(rows) < sentences * self.width:  # empty cells repeat row 0
+            row_of_cell = np.zeros(sentences * self.width, int)
+            row_of_cell[cell := self.sentence * self.width + rank] = rows
+            self.cell, self.row_of_cell = self._tensor(cell), self._tensor(row_of_cell)
+        mask = self.ancestors[row_of_cell, : self.end].reshape(sentences, 1, self.width, self.end)
+        self.mask, self.slots = (
+            self._tensor(mask).to(self.memory[0].dtype),
+            (self._tensor(self.sentence), self._tensor(slots)),
+        )
+        runs = self.network.language_runs(self.languages.tolist(), counts.tolist())
+        states = self.network.decoder.enter(self.network.embed(self._tensor(tokens)), self.position)
         for layer, cache, memory in zip(self.layers, self.cache, self.memory, strict=True):
             attend_self = partial(self._attend_self, layer.self_attn, cache)
-            states = layer(states, attend_self, partial(self._attend_source, layer.encoder_attn, memory), self.runs)
+            states = layer(states, attend_self, partial(self._attend_source, layer.encoder_attn, memory), runs)
         self.position += 1
         return self.network.decoder.layer_norm(states)
 
     def _attend_self(self, attention: Attention, cache: Tensor, states: Tensor) -> Tensor:
-        projected = attention.qkv_proj(states).view(len(self.languages), self.beam, 3, attention.heads, -1)
-        projected = projected.permute(2, 0, 3, 1, 4)
-        end = (self.position + 1) * self.beam
-        cache[:, :, :, end - self.beam : end] = projected[1:]
-        mask = self.ancestors[:, None] if self.beam > 1 else None
-        keys, values = cache[:, :, :, :end]
-        attended = F.scaled_dot_product_attention(projected[0], keys, values, mask)
-        return attention.out_proj(join_heads(attended).flatten(0, 1))
+        projected = attention.qkv_proj(states).view(len(states), 3, attention.heads, -1)
+        cache[:, self.slots[0], :, self.slots[1]] = projected[:, 1:]
+        return self._attend(attention, projected[:, 0], cache.narrow(3, 0, self.end), self.mask)
 
     def _attend_source(self, attention: Attention, memory: Tensor, states: Tensor) -> Tensor:
-        (query,) = split_heads(attention.q_proj(states).unflatten(0, (-1, self.beam)), 1, attention.heads)
-        attended = F.scaled_dot_product_attention(query, memory[0], memory[1], self.source_mask)
-        return attention.out_proj(join_heads(attended).flatten(0, 1))
+        return self._attend(attention, attention.q_proj(states), memory, self.source_mask)
 
-    def follow(self, parents: Tensor) -> None:
-        """Hypothesis k of each sentence now continues hypothesis parents[sentence, k]."""
-        if self.beam > 1:
-            self.ancestors = self.ancestors.take_along_dim(parents[:, :, None], dim=1)
-
-    def keep(self, sentences: Tensor) -> None:
-        self.languages = [self.languages[index] for index in sentences.tolist()]
-        self.source_mask, self.ancestors = self.source_mask[sentences], self.ancestors[sentences]
-        self.memory = [memory.index_select(1, sentences) for memory in self.memory]
-        self.cache = [cache.index_select(1, sentences) for cache in self.cache]
-        self._find_runs()
+    def _attend(self, attention: Attention, queries: Tensor, keys_and_values: Tensor, mask: Tensor | None) -> Tensor:
+        grid = queries if self.row_of_cell is None else queries.index_select(0, self.row_of_cell)
+        grid = grid.view(len(self.filled), self.width, attention.heads, -1).transpose(1, 2)
+        keys, values = keys_and_values.unbind()
+        attended = F.scaled_dot_product_attention(grid, keys, values, mask)
+        attended = attended.transpose(1, 2).reshape(len(self.filled) * self.width, -1)
+        return attention.out_proj(attended if self.cell is None else attended.index_select(0, self.cell))

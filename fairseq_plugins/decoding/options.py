@@ -11,6 +11,7 @@ class SearchOptions:
     beam: int = 4
     nbest: int = 1
     length_penalty: float = 1.0
+    margin: float = 2.5  # a hypothesis this many nats behind the best is dropped, unless an n-best list needs it
     # An output has at most max_len_a * (its own source's pieces) + max_len_b pieces.
     max_len_a: float = 3.0
     max_len_b: int = 20
@@ -23,6 +24,8 @@ class SearchOptions:
     def __post_init__(self) -> None:
         if not 1 <= self.nbest <= self.beam <= 100:
             raise UserError("The beam must be from 1 to 100, and at least as wide as the n-best list.")
+        if not self.margin > 0:
+            raise UserError("The margin must be above 0. Use inf to keep the whole beam.")
         if self.top_k < 0 or not 0 < self.top_p <= 1 or self.temperature <= 0:
             raise UserError(
                 "Sampling needs a top-k of 0 or more, a top-p above 0 and up to 1, and a temperature above 0."
@@ -47,6 +50,8 @@ class Hypothesis(NamedTuple):
 
 
 class Search(Protocol):
+    batch_tokens: int  # source pieces times the beam that one call should hold
+
     def __call__(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         """Each request's hypotheses, best first."""
 

@@ -18,8 +18,8 @@ from ..spec import ModelSpec, load_spec
 from ..vocabulary import PAD, Vocabulary
 from . import initialise
 from .config import ARCHITECTURES, CllMbartConfig, build_spec
+from .dropout import Dropout
 from .language_head import LanguageHead
-from .layers import Dropout
 from .network import Network
 
 logger = logging.getLogger(__name__)

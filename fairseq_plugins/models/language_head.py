@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from ..spec import Shape
-from .layers import Dropout, EncoderLayer
+from .dropout import Dropout
+from .layers import EncoderLayer
 from .packing import Packing
 
 

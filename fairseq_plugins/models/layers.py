@@ -1,25 +1,19 @@
 """The Transformer layers of mBART, on packed tokens, and the central-language-aware layer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..spec import Shape
+from .dropout import Dropout, dropped
+from .linear import Linear
 from .packing import Packing
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"gelu": F.gelu, "relu": F.relu}
 # Consecutive tokens that share a target language: (language, number of tokens).
 LanguageRuns = Sequence[tuple[str, int]]
-
-
-@dataclass(frozen=True)
-class Dropout:
-    residual: float = 0.0
-    attention: float = 0.0
-    activation: float = 0.0
 
 
 def split_heads(states: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
@@ -38,10 +32,10 @@ class Attention(nn.Module):
         super().__init__()
         dim, self.heads, self.dropout = shape.embed_dim, shape.heads, dropout
         if cross:
-            self.q_proj, self.kv_proj = nn.Linear(dim, dim), nn.Linear(dim, 2 * dim)
+            self.q_proj, self.kv_proj = Linear(dim, dim), Linear(dim, 2 * dim)
         else:
-            self.qkv_proj = nn.Linear(dim, 3 * dim)
-        self.out_proj = nn.Linear(dim, dim)
+            self.qkv_proj = Linear(dim, 3 * dim)
+        self.out_proj = Linear(dim, dim)
 
     def within(self, states: Tensor, packing: Packing, causal: bool) -> Tensor:
         query, key, value = split_heads(packing.pad(self.qkv_proj(states)), 3, self.heads)
@@ -67,11 +61,11 @@ class Attention(nn.Module):
 class FeedForward(nn.Module):
     def __init__(self, shape: Shape, width: int, dropout: float) -> None:
         super().__init__()
-        self.fc1, self.fc2 = nn.Linear(shape.embed_dim, width), nn.Linear(width, shape.embed_dim)
+        self.fc1, self.fc2 = Linear(shape.embed_dim, width), Linear(width, shape.embed_dim)
         self.activation, self.dropout = ACTIVATIONS[shape.activation], dropout
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.fc2(F.dropout(self.activation(self.fc1(states)), self.dropout, self.training))
+        return self.fc2(dropped(self.activation(self.fc1(states)), self.dropout, self.training))
 
 
 class LanguageLayer(FeedForward):
@@ -100,7 +94,7 @@ class EncoderLayer(nn.Module):
 
     def residual(self, states: Tensor, norm: nn.LayerNorm, block: Callable[[Tensor], Tensor]) -> Tensor:
         change = block(norm(states) if self.normalize_before else states)
-        states = states + (F.dropout(change, self.dropout) if self.training and self.dropout else change)
+        states = states + dropped(change, self.dropout, self.training)
         return states if self.normalize_before else norm(states)
 
     def forward(self, states: Tensor, packing: Packing) -> Tensor:

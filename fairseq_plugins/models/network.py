@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from ..spec import ModelSpec, Shape
 from ..vocabulary import PAD, Vocabulary
-from .layers import DecoderLayer, Dropout, EncoderLayer, LanguageRuns
+from .dropout import Dropout, dropped
+from .layers import DecoderLayer, EncoderLayer, LanguageRuns
 from .packing import Packing
 
 NO_DROPOUT = Dropout()
@@ -30,7 +31,7 @@ class Stack(nn.Module):
     def enter(self, embedded: Tensor, positions: Tensor | int) -> Tensor:
         table = self.embed_positions
         placed = table[positions] if isinstance(positions, int) else F.embedding(positions, table)
-        return F.dropout(self.layernorm_embedding(placed.add(embedded, alpha=self.scale)), self.dropout, self.training)
+        return dropped(self.layernorm_embedding(placed.add(embedded, alpha=self.scale)), self.dropout, self.training)
 
 
 class Network(nn.Module):
@@ -50,9 +51,13 @@ class Network(nn.Module):
         by_language = groupby(zip(languages, lengths, strict=True), key=lambda row: row[0])
         return [(self.vocabulary.languages[index], sum(n for _, n in rows)) for index, rows in by_language]
 
+    def embed(self, tokens: Tensor) -> Tensor:
+        """On a CPU, the few rows of its gradient are added to the output layer's, which saves two tables of zeros."""
+        return F.embedding(tokens, self.embed_tokens, sparse=tokens.device.type == "cpu")
+
     def encoder_states(self, tokens: Tensor, packing: Packing) -> Iterator[Tensor]:
         """The output (tokens, dim) of each layer in turn. The last has passed the final norm."""
-        states = self.encoder.enter(F.embedding(packing.pack(tokens), self.embed_tokens), packing.positions)
+        states = self.encoder.enter(self.embed(packing.pack(tokens)), packing.positions)
         for layer in self.encoder.layers:
             states = layer(states, packing)
             yield self.encoder.layer_norm(states) if layer is self.encoder.layers[-1] else states
@@ -65,7 +70,7 @@ class Network(nn.Module):
         self, tokens: Tensor, packing: Packing, languages: Tensor, memory: Tensor, memory_packing: Packing
     ) -> Iterator[Tensor]:
         runs = self.language_runs(languages.tolist(), packing.lengths.tolist())
-        states = self.decoder.enter(F.embedding(packing.pack(tokens), self.embed_tokens), packing.positions)
+        states = self.decoder.enter(self.embed(packing.pack(tokens)), packing.positions)
         for layer in self.decoder.layers:
             assert isinstance(layer, DecoderLayer)
             attend_self = partial(layer.self_attn.within, packing=packing, causal=True)

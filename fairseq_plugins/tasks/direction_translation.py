@@ -78,7 +78,7 @@ class DirectionTranslationTask(FairseqTask):
         dataset = self.datasets[split] = PairDataset(parts, self.spec.layout.frames(self.vocabulary, list(sizes)))
         self.validations[dataset] = Validation(self.plan.manifest, split, sizes)
         if self.cfg.hyp_dir:
-            self.hypothesis_files = HypothesisFiles(Path(self.cfg.hyp_dir), self.plan.manifest, split, list(sizes))
+            self.hypothesis_files = HypothesisFiles(Path(self.cfg.hyp_dir), sizes)
 
     def get_batch_iterator(
         self, dataset: PairDataset, max_tokens: int | None = None, max_sentences: int | None = None, **given: Any
@@ -89,6 +89,7 @@ class DirectionTranslationTask(FairseqTask):
         shuffled = self.epochs is not None and self.validation is None
         rng = np.random.default_rng([self.cfg.seed, epoch]) if shuffled else None
         batches = dataset.batches(max_tokens, max_sentences, rng)
+        self.typed_batches = iter(batches)
         return iterators.EpochBatchIterator(
             dataset,
             dataset.collater,
@@ -161,8 +162,7 @@ class DirectionTranslationTask(FairseqTask):
     # Generation
 
     def _decoder(self, networks: list) -> Decoder:
-        search = NetworkSearch(networks)
-        return Decoder(self.spec, self.vocabulary, search, self.plan.lexicons, search.batch_tokens)
+        return Decoder(self.spec, self.vocabulary, NetworkSearch(networks), self.plan.lexicons)
 
     def build_generator(self, models: list, args: Any, **_: Any) -> Generator:
         weight = self.spec.draft_weight if self.cfg.draft_weight is None else self.cfg.draft_weight
@@ -171,21 +171,23 @@ class DirectionTranslationTask(FairseqTask):
                 "The search is to lean on lexicons, and has none. Add --lexicons MODEL/lexicons.json, "
                 "or --draft-weight 0 for the network alone."
             )
-        return Generator(self._decoder(models), search_options(args, self.cfg.draft_weight))
+        return Generator(self._decoder(models), search_options(args, self.cfg.draft_weight, self.cfg.beam_margin))
 
     def build_bpe(self, args: Any) -> Detokeniser:
         return Detokeniser(self.vocabulary)
 
     def inference_step(self, generator: Generator, models: list, sample: dict, **_: Any) -> list[list[dict]]:
-        if "directions" in sample:
+        if self.validation:
             directions = [Direction.named(name) for name in sample["directions"]]
-        else:  # fairseq-interactive passes on nothing but the source
-            directions = [self.interactive_direction] * len(sample["net_input"]["src_tokens"])
-        found = generator.translate(sample, directions)
+            texts = [self.validation.texts[index][0] for index in sample["id"].tolist()]
+        else:  # fairseq-interactive passes on nothing but the source's ids, and keeps the order of a batch
+            texts = [self.typed_lines[index] for index in next(self.typed_batches)]
+            directions = [self.interactive_direction] * len(texts)
+        found = generator.decoder(texts, directions, generator.options)
         report_cut_off(found)
         if self.hypothesis_files:
-            for index, direction, (best, *_rest) in zip(sample["id"].tolist(), directions, found, strict=True):
-                self.hypothesis_files.add(generator.decoder, index, direction, best)
+            for index, text, direction, hypotheses in zip(sample["id"].tolist(), texts, directions, found, strict=True):
+                self.hypothesis_files.add(index, direction, generator.decoder.text(text, direction, hypotheses[0]))
         return [[as_fairseq(hypothesis) for hypothesis in hypotheses] for hypotheses in found]
 
     @property
@@ -195,7 +197,8 @@ class DirectionTranslationTask(FairseqTask):
         return self.plan.named[0]
 
     def get_interactive_tokens_and_lengths(self, lines: list[str], encode_fn: Callable) -> tuple[list, list[int]]:
-        sources = self.vocabulary.encode([normalise(line) for line in lines])
+        self.typed_lines = [normalise(line) for line in lines]
+        sources = self.vocabulary.encode(self.typed_lines)
         return sources, [len(source) for source in sources]
 
     def build_dataset_for_inference(self, src_tokens: list, src_lengths: list[int], **_: Any) -> PairDataset:

@@ -13,7 +13,7 @@ from ..data.synthetic import SyntheticPairs
 from ..directions import SUPERVISED, ZERO_RESOURCE, Direction, parse_directions, parse_weights
 from ..errors import UserError
 from ..languages import find_language
-from ..lexicon import Lexicons
+from ..lexicon.lexicons import Lexicons
 from ..manifest import Manifest
 from ..spec import ModelSpec
 from ..vocabulary import Vocabulary

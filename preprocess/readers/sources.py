@@ -18,7 +18,7 @@ STRUCTURED = (*_TABLES, ".zip")
 _NEVER_TEXT = (".xml", ".ids", ".md", ".json", ".pdf")
 
 
-def find_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool = False) -> list[Source]:
+def all_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool = False) -> list[Source]:
     sources: list[Source] = []
     for group, skipped in _file_groups(paths, options):
         found: list[Source] = []
@@ -42,6 +42,12 @@ def find_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool 
         raise UserError(
             f"Found no text in {' or '.join(options.languages) or 'any language'} in {', '.join(map(str, paths))}."
         )
+    return sources
+
+
+def find_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool = False) -> list[Source]:
+    """Sources of two or more languages each, or of one each if `monolingual`."""
+    sources = all_sources(paths, options, monolingual)
     if monolingual:  # a table's columns must not become pairs
         return [column for source in sources for column in source.columns()]
     for source in sources:

@@ -12,6 +12,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--to", metavar="LANGUAGE", help="only this target (default: each, in a folder of its own)")
     parser.add_argument("--from", dest="source", metavar="LANGUAGE", help="huggingface: for a model with source tags")
     parser.add_argument("--quantization", choices=("float32", "int8"), default="float32", help="for ctranslate2")
+    parser.add_argument("--no-shortlist", action="store_true", help="ctranslate2: let a language use every piece")
 
 
 def run(args: Namespace) -> None:
@@ -21,6 +22,7 @@ def run(args: Namespace) -> None:
 
     from ..identifier import IDENTIFIER_FILE
     from ..pretrained.model import Model
+    from ..shortlist import load_shortlists
     from ..translator import CTRANSLATE2_FOLDER
 
     model = Model.load(args.model)
@@ -44,8 +46,12 @@ def run(args: Namespace) -> None:
         else:
             from ..export.ctranslate2 import export_ctranslate2
 
-            for target in dict.fromkeys(map(spec.layout.label, targets)):
-                export_ctranslate2(model, target, folder / CTRANSLATE2_FOLDER / target, args.quantization)
+            shortlists = {} if args.no_shortlist else load_shortlists(args.model)
+            for label in dict.fromkeys(map(spec.layout.label, targets)):
+                shortlist = {
+                    p for name, pieces in shortlists.items() if spec.layout.label(name) == label for p in pieces
+                }
+                export_ctranslate2(model, label, folder / CTRANSLATE2_FOLDER / label, args.quantization, shortlist)
             replace(spec, draft_weight=0.0).save(folder, model.vocabulary)
             if (args.model / IDENTIFIER_FILE).exists():
                 link_or_copy(args.model / IDENTIFIER_FILE, folder / IDENTIFIER_FILE)

@@ -27,10 +27,11 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from fairseq_plugins.files import link_or_copy, new_folder
     from fairseq_plugins.languages import find_language, parse_language, split_assignment
-    from fairseq_plugins.lexicon import LEXICONS_FILE
+    from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE
 
     from ..identifier import IDENTIFIER_FILE
     from ..pretrained.importing import open_model
+    from ..shortlist import SHORTLIST_FILE
 
     pairs = [split_assignment(item, "ban=ind") for items in args.add_language for item in items.split(",")]
     with new_folder(args.out) as folder:
@@ -40,7 +41,7 @@ def run(args: Namespace) -> None:
             model = model.trimmed_to(_sentences(args))
         model = model.with_languages(added)
         model.save(folder)
-        for name in (LEXICONS_FILE, IDENTIFIER_FILE):
+        for name in (LEXICONS_FILE, IDENTIFIER_FILE, SHORTLIST_FILE):
             if (Path(args.model) / name).is_file():
                 link_or_copy(Path(args.model) / name, folder / name)
     print(f"Wrote {args.out}: {len(model.vocabulary)} symbols, for {', '.join(model.spec.languages)}.")

@@ -1,27 +1,50 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from .shared import add_columns, read_options
+
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a prepared folder")
     parser.add_argument("--directions", help="the supervised directions (default: all that have pairs)")
+    parser.add_argument(
+        "--dictionary", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="word lists of your own"
+    )
+    add_columns(parser)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE.json")
 
 
 def run(args: Namespace) -> None:
+    from dataclasses import replace
+
     from fairseq_plugins.directions import parse_directions
-    from fairseq_plugins.lexicon import Lexicons
+    from fairseq_plugins.lexicon.lexicons import Lexicons
     from fairseq_plugins.manifest import Manifest
-    from preprocess.lexicons import learn_lexicons
+    from preprocess.dictionary import read_dictionary
+    from preprocess.lexicons import AlignedCorpus
+    from preprocess.parallel import available_cores
+    from preprocess.ranking import train_ranker
 
     from ..tuning import useless_lexicons
 
     manifest = Manifest.load(args.data)
+    if args.out.exists():
+        Lexicons.load(args.out)  # refuses a file that is not ours
+    dictionary, notes = read_dictionary(args.dictionary, read_options(args, manifest.languages))
     named = args.directions and parse_directions(args.directions, manifest.languages)
-    lexicons = learn_lexicons(manifest, named or manifest.directions("train"))
-    useless = useless_lexicons(manifest, lexicons)
-    for direction, score in useless.items():
-        print(f"{direction} gets no lexicon: its validation BLEU would be only {score:.1f}.")
-    lexicons = Lexicons({d: table for d, table in lexicons.tables.items() if d not in useless}, lexicons.bigrams)
+    corpus = AlignedCorpus(manifest, named or manifest.directions("train"), dictionary)
+    for direction, score in useless_lexicons(manifest, corpus.lexicons()).items():
+        notes.append(f"{direction} gets no lexicon: its validation BLEU would be only {score:.1f}.")
+        del corpus.rows[direction]
+    lexicons = replace(corpus.lexicons(), ranker=train_ranker(corpus, available_cores()))
+    notes += [
+        f"The {way} dictionary is unused: no lexicons link its languages."
+        for way in dictionary
+        if not lexicons.covers(way)
+    ]
     lexicons.save(args.out)
-    print(f"Learnt {len(lexicons.tables)} lexicons, which cover {len(lexicons.routes)} directions.")
+    print(
+        *notes,
+        f"Learnt {len(lexicons.tables)} lexicons, which cover {len(lexicons.family.routes)} directions.",
+        sep="\n",
+    )

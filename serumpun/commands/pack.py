@@ -18,13 +18,14 @@ def run(args: Namespace) -> None:
     from fairseq_plugins.decoding.decoder import Decoder
     from fairseq_plugins.decoding.search import NetworkSearch
     from fairseq_plugins.files import new_folder
-    from fairseq_plugins.lexicon import LEXICONS_FILE, Lexicons
+    from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
     from fairseq_plugins.manifest import Manifest
     from fairseq_plugins.model_folder import build_network, network_weights, read_checkpoint, save_model
     from fairseq_plugins.spec import ModelSpec
     from fairseq_plugins.vocabulary import Vocabulary
 
     from ..identifier import Identifier
+    from ..shortlist import save_shortlists
     from ..tuning import draft_weight_scores
 
     manifest, state = Manifest.load(args.data), read_checkpoint(args.checkpoint)
@@ -40,7 +41,7 @@ def run(args: Namespace) -> None:
         if lexicons and args.draft_weight is None:
             network = build_network(spec, vocabulary, network_weights(state["model"]))
             search = NetworkSearch([network.to("cuda" if torch.cuda.is_available() else "cpu")])
-            scores = draft_weight_scores(manifest, Decoder(spec, vocabulary, search, lexicons, search.batch_tokens))
+            scores = draft_weight_scores(manifest, Decoder(spec, vocabulary, search, lexicons))
             print("Validation BLEU by draft weight:", ", ".join(f"{w:g}: {score:.2f}" for w, score in scores.items()))
             spec.draft_weight = max(scores, key=lambda weight: scores[weight])
         elif lexicons:
@@ -48,5 +49,6 @@ def run(args: Namespace) -> None:
         if lexicons and spec.draft_weight:
             lexicons.save(folder / LEXICONS_FILE)
         save_model(folder, spec, vocabulary, network_weights(state["model"]))
+        save_shortlists(folder, manifest, vocabulary)
         Identifier.train(manifest).save(folder)
     print(f"Wrote {args.out}.")

@@ -19,6 +19,10 @@ def add_encoding(parser: ArgumentParser) -> None:
 
 def add_reading(parser: ArgumentParser) -> None:
     parser.add_argument("--languages", metavar="L,L,...", help="which to keep, the central one first (default: all)")
+    add_columns(parser)
+
+
+def add_columns(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         metavar="HEADER=L,...",
@@ -28,10 +32,11 @@ def add_reading(parser: ArgumentParser) -> None:
     add_encoding(parser)
 
 
-def read_options(args: Namespace) -> "ReadOptions":
+def read_options(args: Namespace, languages: list[str] | None = None) -> "ReadOptions":
     from fairseq_plugins.languages import parse_language, parse_languages, split_assignment
     from preprocess.readers.base import ReadOptions
 
     named = (split_assignment(item, "source=ind,target=jav") for item in args.columns.split(",") if item.strip())
     columns = {header.lower(): label if label == "*" else parse_language(label) for header, label in named}
-    return ReadOptions(tuple(parse_languages(args.languages)) if args.languages else (), columns, args.encoding)
+    languages = languages or (parse_languages(args.languages) if args.languages else [])
+    return ReadOptions(tuple(languages), columns, args.encoding)

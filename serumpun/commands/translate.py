@@ -16,6 +16,14 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--to", required=True, metavar="LANGUAGE")
     parser.add_argument("--from", dest="source", metavar="LANGUAGE", help="default: detected for each line")
     parser.add_argument("--beam", type=positive, default=4, help="default: 4")
+    parser.add_argument(
+        "--beam-margin",
+        dest="margin",
+        type=float,
+        default=2.5,
+        metavar="NATS",
+        help="drop hypotheses this far behind the best; inf keeps all (default: 2.5)",
+    )
     parser.add_argument("--length-penalty", type=float, default=1.0, help="higher favours longer output (default: 1)")
     parser.add_argument("--draft-weight", type=float, help="0 for the network alone (default: the model's)")
     parser.add_argument("--sampling", action="store_true", help="sample instead of searching")
@@ -39,7 +47,7 @@ def run(args: Namespace) -> None:
         lines = decoded_lines(open(0, "rb", closefd=False), "standard input", args.encoding)  # noqa: SIM115
     windows = _windows(lines)
     translator = Translator.load(args.model, args.device)
-    names = ("to", "source", "beam", "length_penalty", "draft_weight", "top_k", "top_p", "temperature")
+    names = ("to", "source", "beam", "margin", "length_penalty", "draft_weight", "top_k", "top_p", "temperature")
     options = {name: getattr(args, name) for name in names}
     options["sampling"] = args.sampling or args.top_k != 0 or args.top_p != 1
     translator.translate([], seed=args.seed, **options)  # refuses bad options before waiting for input

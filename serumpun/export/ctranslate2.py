@@ -1,11 +1,13 @@
 """One CTranslate2 model per target language."""
 
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from ctranslate2 import specs
 
-from fairseq_plugins.vocabulary import SPECIALS
+from fairseq_plugins.files import write_lines
+from fairseq_plugins.vocabulary import SPECIALS, Vocabulary
 
 from ..pretrained.model import Model
 from .folding import fold
@@ -13,7 +15,7 @@ from .folding import fold
 _ACTIVATIONS = {"gelu": specs.Activation.GELU, "relu": specs.Activation.RELU}
 
 
-def export_ctranslate2(model: Model, target: str, folder: Path, quantization: str) -> None:
+def export_ctranslate2(model: Model, target: str, folder: Path, quantization: str, shortlist: set[str]) -> None:
     shape = model.spec.shape
     weights = {name: weight.numpy() for name, weight in fold(model, target, same_width=False).items()}
     spec: Any = specs.TransformerSpec.from_config(
@@ -60,3 +62,12 @@ def export_ctranslate2(model: Model, target: str, folder: Path, quantization: st
     spec.optimize(quantization=quantization)
     folder.mkdir(parents=True)
     spec.save(str(folder))
+    write_lines(folder / "vmap.txt", _vocabulary_map(model.vocabulary, shortlist))
+
+
+def _vocabulary_map(vocabulary: Vocabulary, shortlist: set[str]) -> list[str]:
+    """Always allow the shortlist, or else every piece, and let any other piece be copied. Tags are never allowed."""
+    pieces = vocabulary.symbols[len(SPECIALS) : vocabulary.piece_count]
+    is_allowed = [not shortlist or piece in shortlist for piece in pieces]
+    copied = (f"{piece}\t{piece}" for piece, allowed in zip(pieces, is_allowed, strict=True) if not allowed)
+    return ["\t" + " ".join(compress(pieces, is_allowed)), *copied]

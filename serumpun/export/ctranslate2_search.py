@@ -57,6 +57,7 @@ class Ctranslate2Search:
             max_decoding_length=len(forced) + max(request.max_length for request in requests),
             max_input_length=0,
             disable_unk=True,
+            use_vmap=True,
             **(sampling if options.sampling else {}),
         )
         found = []

@@ -20,6 +20,12 @@ from .folding import fold
 def export_huggingface(model: Model, source: str, target: str, folder: Path) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    transformers_model(model, source, target).save_pretrained(folder)
+    frame = model.spec.layout.frame(model.vocabulary, source, target)
+    _tokenizer(model.vocabulary, frame, model.spec.shape.positions).save_pretrained(folder)
+
+
+def transformers_model(model: Model, source: str, target: str) -> Any:
     shape, vocabulary = model.spec.shape, model.vocabulary
     frame = model.spec.layout.frame(vocabulary, source, target)
     start, *forced = frame.before_target
@@ -61,8 +67,7 @@ def export_huggingface(model: Model, source: str, target: str, folder: Path) -> 
         max_length=min(3 * model.spec.longest_source + 20, shape.positions),
         num_beams=4,
     )
-    exported.save_pretrained(folder)
-    _tokenizer(vocabulary, frame, shape.positions).save_pretrained(folder)
+    return exported
 
 
 def _tokenizer(vocabulary: Vocabulary, frame: Frame, positions: int) -> Any:

@@ -1,24 +1,20 @@
 """Several runs side by side, with seeds folded together, and tests of their differences."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from sacrebleu.significance import PairedTest
-
-from fairseq_plugins.bleu import bleu_metric
 from fairseq_plugins.directions import SUPERVISED, Direction
 from fairseq_plugins.errors import UserError
 
 from ..results import METRICS, Run
+from ..scoring import paired_test
 from .run_tables import UNRELIABLE, rate
 from .table import MISSING, Table
 
 _PARTS = {"supervised": True, "other": False}
-_TEST_SENTENCES = 10_000  # sacreBLEU holds all its resamples at once
 
 
 @dataclass
@@ -126,7 +122,6 @@ def by_direction(systems: Sequence[System]) -> Table:
 
 def significance(systems: Sequence[System]) -> Table:
     """Each system against the first that has its directions, of the same kinds, or else at all."""
-    logging.getLogger("sacrebleu").setLevel(logging.ERROR)
     rows = []
     for number, system in enumerate(systems):
         run = system.runs[0]
@@ -142,15 +137,7 @@ def significance(systems: Sequence[System]) -> Table:
 
 
 def _paired_test(baseline: Run, run: Run, directions: Sequence[Direction]) -> list[str]:
-    count = _TEST_SENTENCES // len(directions)
-    references = [reference for d in directions for _, reference in run.pairs(d)[:count]]
-    outputs = [
-        (str(each.folder), [line for d in directions for line in each.hypotheses(d)[:count]])
-        for each in (baseline, run)
-    ]
-    targets = {direction.target for direction in directions}
-    metric = bleu_metric(targets.pop() if len(targets) == 1 else None, run.results["lowercase"], references)
-    before, after = PairedTest(outputs, {"BLEU": metric}, None, test_type="bs")()[1]["BLEU"]  # type: ignore[index]
-    difference = after.score - before.score
-    p = after.p_value if difference else 1.0  # sacreBLEU gives identical outputs the smallest p
+    references = [reference for direction in directions for _, reference in run.pairs(direction)]
+    outputs = [[line for direction in directions for line in each.hypotheses(direction)] for each in (baseline, run)]
+    difference, p = paired_test(outputs, references, (target for _, target in directions), run.results["lowercase"])
     return [f"{difference:+.2f}", f"{p:.3f}", "yes" if p < 0.05 else "no"]

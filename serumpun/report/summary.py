@@ -24,15 +24,16 @@ def _listed(items: Sequence[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def _against(score: float, baseline: float, name: str) -> str:
+def _against(score: float, found: dict, name: str) -> str:
+    baseline, p = found["bleu"], f", p = {found['p_value']:.3f}" if "p_value" in found else ""
     relation = "about level with" if abs(score - baseline) < _SAME else "above" if score > baseline else "below"
-    return f"{relation} {name} ({baseline:.1f})"
+    return f"{relation} {name} ({baseline:.1f}{p})"
 
 
 def run_summary(run: Run) -> list[str]:
     sentences = []
     for kind, mean in run.results["means"].items():
-        compared = [_against(mean["bleu"], found["bleu"], BASELINES[name]) for name, found in mean["baselines"].items()]
+        compared = [_against(mean["bleu"], found, BASELINES[name]) for name, found in mean["baselines"].items()]
         count = (
             "the direction that was" if mean["directions"] == 1 else f"the {mean['directions']} directions that were"
         )

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+from commands import SHARED, lines_of, needs_shared, serumpun, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairseq_plugins.directions import Direction, parse_directions
+from fairseq_plugins.lexicon.counts import likeliest
+from fairseq_plugins.lexicon.lexicons import Lexicons
+from fairseq_plugins.lexicon.look_alikes import LookAlikes, similarity
+from fairseq_plugins.lexicon.spelling import Speller
+from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.text import normalise
+from preprocess.lexicons import AlignedCorpus
+from preprocess.word_for_word import WordForWord
+from serumpun.scoring import Scorer
+
+IND_JAV, IND_MAD = Direction("ind", "jav"), Direction("ind", "mad")
+
+
+@pytest.fixture(scope="module")
+def lexicons(demo):
+    return Lexicons.load(demo / "lexicons.json")
+
+
+def test_only_supervised_pairs_are_learnt_from(lexicons):
+    assert set(lexicons.tables) == set(parse_directions("perimeter", ["ind", "sun", "ban", "mad", "jav"]))
+    assert lexicons.family.routes[Direction("sun", "jav")] == [("sun", "ind"), ("ind", "jav")]
+
+
+def test_an_unseen_word_is_translated_by_its_stem_and_affix(demo):
+    lexicons = Lexicons.load(demo / "lexicons.json")
+    words = lexicons.tables[IND_JAV].words
+    noun = next(word[:-3] for word in words if word.endswith("nya") and word[:-3] in words)
+    expected = likeliest(words.pop(f"{noun}nya"))
+    assert lexicons.translate(f"{noun}nya", IND_JAV) == expected != f"{noun}nya"
+
+
+def test_sound_changes_are_learnt_in_their_context():
+    pairs = [(f"{a}u{b}ik", f"{a}o{b}i'") for a in "ptkl" for b in "dmns"]
+    speller = Speller({word: {translation: 1.0} for word, translation in pairs})
+    assert likeliest(speller("kuwik")) == "kowi'" and likeliest(speller("xyz")) == "xyz"
+
+
+@given(st.lists(st.text("abcd", min_size=1, max_size=6), unique=True, max_size=20), st.text("abcd", min_size=1))
+def test_look_alikes_are_the_most_alike(words, word):
+    found = LookAlikes([*words, word + "a"])(word)
+    assert found and [score for _, score in found] == sorted((similarity(word, w) for w, _ in found), reverse=True)
+    assert (found[0][0] == word) == (word in words)
+
+
+@given(st.text())
+def test_any_text_gets_a_draft(lexicons, text):
+    assert bool(lexicons.translate(normalise(text), IND_MAD)) == bool(normalise(text))
+
+
+def test_word_order_is_learnt_and_reaches_other_directions(tmp_path):
+    rows = [
+        (f"ini {n} sangat {a}", f"iki {n} {a} banget", f"ieu {n} {a} pisan")
+        for n in ("kopi", "sate")
+        for a in ("enak", "murah", "pedas", "manis", "asin")
+    ]
+    table = write(tmp_path / "a.csv", "\n".join(map(",".join, [("ind", "jav", "sun"), *rows])))
+    held = write(tmp_path / "b.csv", "ind,jav,sun\na,b,c\n")
+    serumpun("prepare", "--train", table, "--valid", held, "--test", held, "--out", tmp_path / "data").ok()
+    manifest = Manifest.load(tmp_path / "data")
+    lexicons = AlignedCorpus(manifest, parse_directions("centred", manifest.languages), {}).lexicons()
+    assert lexicons.translate("Ini sangat gurih", IND_JAV) == "Iki gurih banget"
+    assert lexicons.translate("Iki gurih banget", Direction("jav", "sun")) == "Ieu gurih pisan"
+
+
+def test_a_dictionary_as_people_write_it(data, tmp_path):
+    text = "My words\n\nNo;Indonesian;JAVANESE;notes\n1;Komputer;mesin etung (baru);x\n"
+    text += "2;terima kasih;suwun\n3;abu, debu;awu\n4;kosong;\n"
+    options = ["--directions", "centred", "--dictionary", write(tmp_path / "words.csv", text), "--out", tmp_path / "l"]
+    assert "read 3 entries, and skipped 1" in serumpun("lexicons", data, *options).ok().stdout
+    lexicons = Lexicons.load(tmp_path / "l")
+    assert lexicons.translate("Terima kasih, komputer debu", IND_JAV) == "Suwun, mesin etung awu"
+    assert lexicons.translate("suwun", IND_JAV.reversed()) == "terima kasih"
+    write(tmp_path / "words.csv", "ind,french\na,b\n")
+    serumpun("lexicons", data, *options).refused("words.csv has no entries", "--columns")
+    serumpun("lexicons", data, "--out", tmp_path / "words.csv").refused("words.csv")
+    assert (tmp_path / "words.csv").read_text() == "ind,french\na,b\n"
+
+
+def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
+    rows = [line.strip().split(",") for line in lines_of(corpus / "train.csv")[1:]]
+    table = "".join(f"{row[0]},{row[4]},{other[1]}\n" for row, other in zip(rows, rows[::-1], strict=True))
+    serumpun("prepare", "--train", write(tmp_path / "a.csv", f"ind,jav,sun\n{table}"), "--out", tmp_path / "data").ok()
+    assert (
+        "ind-sun gets no lexicon" in serumpun("lexicons", tmp_path / "data", "--out", tmp_path / "l.json").ok().stdout
+    )
+    assert set(json.loads((tmp_path / "l.json").read_text())["tables"]) == {"ind-jav", "jav-ind"}
+
+
+@needs_shared
+def test_the_teacher_beats_word_for_word_on_nusax_validation(tmp_path):
+    splits = [
+        word for split in ("train", "valid", "test") for word in (f"--{split}", SHARED / "nusax" / f"{split}.csv")
+    ]
+    serumpun("prepare", *splits, "--languages", "ind,jav", "--out", tmp_path / "data").ok()
+    serumpun("lexicons", tmp_path / "data", "--directions", "ind-jav", "--out", tmp_path / "l").ok()
+    manifest = Manifest.load(tmp_path / "data")
+    sources, references = zip(*manifest.pairs("valid", IND_JAV), strict=True)
+    baseline, teacher = (
+        Scorer(references, "jav", True)([system.translate(line, IND_JAV) for line in sources])["bleu"]
+        for system in (WordForWord(manifest, [IND_JAV]), Lexicons.load(tmp_path / "l"))
+    )
+    assert 35 < baseline < teacher - 2
