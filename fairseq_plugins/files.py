@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,15 +35,36 @@ def new_folder(path: Path) -> Iterator[Path]:
     path = path.resolve()
     _refuse_foreign_files(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".partial-{path.name}-", dir=path.parent) as scratch:
-        draft = Path(scratch) / "new"
+    with _scratch_folder(path.with_name(f".partial-{path.name}"), path) as scratch:
+        draft = scratch / "new"
         draft.mkdir()
         yield draft
         write_json(draft / INVENTORY, _contents(draft))
         if path.exists():
             _refuse_foreign_files(path)
-            path.rename(Path(scratch) / "old")
+            path.rename(scratch / "old")
         draft.rename(path)
+
+
+@contextmanager
+def _scratch_folder(scratch: Path, path: Path) -> Iterator[Path]:
+    """Locked while in use, so that what a killed command left there can be told from another's work, and cleared."""
+    import fcntl  # here, since Windows lacks it and can still translate
+
+    scratch.mkdir(exist_ok=True)
+    with (scratch / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"Another command is writing {path}. Wait for it, or choose another folder.") from None
+        except OSError:
+            pass  # some cluster file systems have no locks
+        try:
+            for name in ("new", "old"):
+                shutil.rmtree(scratch / name, ignore_errors=True)
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _contents(folder: Path) -> list[str]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from .readers.sources import find_sources
 from .subwords import in_fairseq_order, train_vocabulary
 
 MAX_HELD_OUT = 1000  # rows of each corpus, for each of validation and test
+_SMALL_CORPUS = 20_000  # rows
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Settings:
     filters: Filters
     vocabulary: Path | None = None
     vocab_size: int | None = None
-    lowercase: bool = False
+    lowercase: bool | None = False  # None: where it helps
     workers: int = 1
     make_vocabulary: Callable[[Manifest], Vocabulary] | None = None  # from the clean text, instead of training one
 
@@ -49,7 +51,7 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         raise UserError(f"Found {len(languages)} languages, and the limit is {MAX_LANGUAGES}. Choose with --languages.")
     given = _given_vocabulary(settings, languages)
     with new_folder(out) as folder:
-        manifest = Manifest(folder, languages, [], "", settings.lowercase, {})
+        manifest = Manifest(folder, languages, [], "", bool(settings.lowercase), {})
         text = _TextWriter(manifest, settings)
         text.notes += [note for group in sources.values() for source in group for note in source.notes]
         for split in ("valid", "test"):
@@ -63,6 +65,8 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
             if not text.kept["train", language]:
                 reasons = (f"{n} {why}" for (name, why), n in text.dropped["train"].items() if name == language)
                 raise UserError(f"No {language} training text is left. Dropped: {', '.join(reasons) or 'nothing'}.")
+        if settings.lowercase is None:
+            manifest.lowercase = _lower_case_helps(manifest)
         vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(
             manifest
         )
@@ -73,12 +77,19 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
     return Manifest.load(out)
 
 
+def _lower_case_helps(manifest: Manifest) -> bool:
+    """A small corpus cannot teach each word twice. But capitals cannot be restored from a script that has none."""
+    samples = ("".join(islice(manifest.sentences("train", language), 100)) for language in manifest.languages)
+    is_small = all(corpus.rows <= _SMALL_CORPUS for corpus in manifest.holding("train") if len(corpus.languages) > 1)
+    return is_small and all(2 * sum(map(str.islower, text.lower())) > sum(map(str.isalpha, text)) for text in samples)
+
+
 def _given_vocabulary(settings: Settings, languages: list[str]) -> Vocabulary | None:
     path = settings.vocabulary
     if path is None:
         return None
     if path.is_file():
-        return Vocabulary(in_fairseq_order(path.read_bytes()), [MASK, *map(tag, languages)], settings.lowercase)
+        return Vocabulary(in_fairseq_order(path.read_bytes()), [MASK, *map(tag, languages)], bool(settings.lowercase))
     if (path / SPEC_FILE).exists():
         _, vocabulary = load_spec(path)
     else:

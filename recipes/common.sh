@@ -74,6 +74,7 @@ parse_options() {
   command -v serumpun >/dev/null || die "serumpun is not installed. Run 'make install' in the checkout."
   python=$(dirname "$(command -v serumpun)")/python
   [[ -x $python ]] || python=python3
+  command -v fairseq-train >/dev/null || die "fairseq is not installed. On Python 3.10, run: conda install -c conda-forge fairseq"
 }
 
 # Makes --work ours, for as long as this script or any stage that it started is alive.
@@ -151,6 +152,7 @@ settings() {
     synthetic) # endless data, so no dropout
       updates=${max_update:-5000}
       echo --lr 2.5e-3 --max-tokens 1000 --dropout 0 --validate-interval 5
+      ! grep -q 'gets no lexicon' "$run/.stages/lexicons.txt" || echo --dropout 0.1 # some have real pairs only
       ;;
     real)
       updates=${max_update:-3000}
@@ -223,6 +225,8 @@ run_training() {
   rm "$run/.stages/train.started"
 }
 
+learn_lexicons() { serumpun lexicons "$@" | tee "$run/.stages/lexicons.txt"; }
+
 # Trains $run/model on `directions`.
 train_model() {
   local options chosen=() lexicons=()
@@ -230,7 +234,7 @@ train_model() {
   [[ -z $directions ]] || chosen=(--directions "$directions")
   if [[ $augment != none ]]; then
     depend_on "${dictionary[@]}"
-    stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" \
+    stage lexicons "$run/lexicons.json" learn_lexicons "$work/data" "${chosen[@]}" \
       ${dictionary[0]:+--dictionary} "${dictionary[@]}" "${reading_options[@]}" --out "$run/lexicons.json"
     if grep -q '"tables": {}' "$run/lexicons.json"; then
       echo "  no lexicon is of use, so training is on the real pairs alone"

@@ -25,12 +25,10 @@ parse_options "languages columns encoding directions" "train valid test mono dic
 claim_work
 
 reading_options=(--columns "$columns" --encoding "$encoding")
-inputs=(--train "${train[@]}" "${reading_options[@]}")
+inputs=(--train "${train[@]}" --lowercase auto "${reading_options[@]}")
 [[ ${#valid[@]} == 0 ]] || inputs+=(--valid "${valid[@]}")
 [[ ${#test[@]} == 0 ]] || inputs+=(--test "${test[@]}")
 [[ ${#mono[@]} == 0 ]] || inputs+=(--mono "${mono[@]}")
-# A few hundred sentences are too few to learn every word twice. Output takes the source's capitals.
-[[ $augment == none ]] || inputs+=(--lowercase)
 depend_on "${train[@]}" "${valid[@]}" "${test[@]}" "${mono[@]}"
 prepare_data "${inputs[@]}"
 whole_run

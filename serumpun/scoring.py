@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sacrebleu import CHRF
@@ -12,13 +12,24 @@ from sacrebleu.significance import PairedTest
 from fairseq_plugins.bleu import bleu_metric
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.text import normalise
-from preprocess.readers.base import InputFile
+from preprocess.readers.base import InputFile, ReadOptions
+from preprocess.readers.sources import TABLES, all_sources
 
 _TESTED_SENTENCES = 10_000  # sacreBLEU holds all its resamples at once
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
     return [normalise(line) for line in InputFile(path).lines(encoding)]
+
+
+def read_references(path: Path, language: str | None, options: ReadOptions) -> list[str]:
+    """The lines of a text file, or one language's column of a table."""
+    if InputFile(path).suffix not in TABLES:
+        return read_lines(path, options.encoding)
+    if not language:
+        raise UserError(f"{path} is a table. Say which of its columns to use, as in --to jav.")
+    sources = all_sources([path], replace(options, languages=(language,)))
+    return [text for source in sources for (cell,) in source.rows() if (text := normalise(cell))]
 
 
 def check_aligned(hypotheses: Sequence[str], name: object, references: Sequence[str], reference_name: object) -> None:

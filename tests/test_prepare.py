@@ -1,3 +1,4 @@
+import fcntl
 import io
 import random
 import zipfile
@@ -130,6 +131,24 @@ def test_only_its_own_files_are_replaced(tmp_path, corpus):
     notes = write(tmp_path / "data" / "notes.txt", "mine")
     serumpun("prepare", "--train", corpus / "train.csv", "--out", tmp_path / "data").refused("notes.txt")
     assert notes.read_text() == "mine"
+
+
+def test_what_a_killed_command_left_is_cleared_and_a_live_one_respected(tmp_path, corpus):
+    write(tmp_path / ".partial-data" / "new" / "train.1.ind.txt", "half")
+    with (tmp_path / ".partial-data" / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        serumpun("prepare", "--train", corpus / "train.csv", "--out", tmp_path / "data").refused("Another command")
+    serumpun("prepare", "--train", corpus / "train.csv", "--out", tmp_path / "data").ok()
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+    assert "half" not in (tmp_path / "data" / "train.1.ind.txt").read_text()
+
+
+@pytest.mark.parametrize(("other", "lowercase"), [("jav\nIki", True), ("jpn\nこれは CD です", False)])
+def test_case_is_kept_where_it_could_not_be_restored(tmp_path, other, lowercase):
+    header, cell = other.split("\n")
+    table = write(tmp_path / "a.csv", f"ind,{header}\nIni,{cell}\n")
+    serumpun("prepare", "--train", table, "--lowercase", "auto", "--out", tmp_path / "data").ok()
+    assert Manifest.load(tmp_path / "data").lowercase == lowercase
 
 
 def test_line_break_pieces_keep_every_id(tmp_path, corpus):

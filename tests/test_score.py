@@ -24,6 +24,13 @@ def test_misaligned_and_empty_files_are_refused(tmp_path):
     serumpun("score", "--hyp", empty, "--ref", empty).refused("is empty")
 
 
+def test_references_may_be_a_column_of_a_table(tmp_path):
+    table = write(tmp_path / "test.csv", 'Title\r\nNo;Indonesian;JAV\r\n1;a;"b c d\ne"\r\n;;\r\n2;f;g\r\n')
+    files = ["--hyp", write(tmp_path / "hyp", "b c d e\ng\n"), "--ref", table]
+    assert json.loads(serumpun("score", *files, "--to", "jv", "--json").ok().stdout)["bleu"] == pytest.approx(100)
+    serumpun("score", *files).refused("is a table", "--to")
+
+
 def test_a_copy_of_the_source_is_off_target(demo):
     files = ["--hyp", demo / "data" / "test.1.ind.txt", "--ref", demo / "data" / "test.1.jav.txt"]
     scores = json.loads(serumpun("score", *files, "--model", demo / "model", "--to", "jav", "--json").ok().stdout)

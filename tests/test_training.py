@@ -14,9 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from models import same_weights, weights_in
 
-from fairseq_plugins.data.pairs import Pairs
+from fairseq_plugins.data.binary import Sentences
+from fairseq_plugins.data.pairs import PairDataset, Pairs
 from fairseq_plugins.data.sampling import direction_shares, draw
 from fairseq_plugins.directions import Direction
+from fairseq_plugins.layout import Frame
 
 QUICK = ["--batch-size", 32, "--disable-validation"]
 
@@ -123,6 +125,23 @@ def test_shares_are_logged_and_long_pairs_counted(data, tmp_path):
     log = train(data, tmp_path, *options, "--batch-size", 8, "--no-eval-bleu").ok().stdout
     assert float(re.search(r"real pairs: ind-jav ([\d.]+)%", log)[1]) == pytest.approx(75, abs=0.5)
     assert re.search(r"ind-jav: left out \d+ of 120 pairs as too long", log)
+
+
+def test_a_direction_without_a_lexicon_gets_real_pairs_from_the_start(data, tmp_path):
+    serumpun("lexicons", data, "--directions", "ind-jav", "--out", tmp_path / "l").ok()
+    options = ["--directions", "ind-{jav,sun}", "--lexicons", tmp_path / "l", "--augment", "all", "--no-eval-bleu"]
+    log = train(data, tmp_path, *options, "--max-tokens", 500, "--max-update", 200, "--max-epoch", 1).ok().stdout
+    assert re.search(r"\d{2,} real pairs: ind-sun [\d.]+%\n", log) and "synthetic pairs: ind-jav" in log
+
+
+def test_a_batch_holds_few_of_many_targets():
+    text, frame = Sentences.of([[5] * (1 + row % 7) for row in range(100)]), Frame([], [2], [2], 0)
+    parts = [Pairs(Direction("a", f"t{n}"), text, text, np.arange(100)) for n in range(20)]
+    batches = PairDataset(parts, {part.direction: frame for part in parts}).batches(None, 20, np.random.default_rng(0))
+    assert sorted(np.concatenate(batches)) == list(range(2000)) and {len(set(batch // 100)) for batch in batches} <= {
+        4,
+        5,
+    }
 
 
 def test_temperature():

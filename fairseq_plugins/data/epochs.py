@@ -72,15 +72,29 @@ class Epochs:
         return PairDataset(parts, self.frames)
 
     def _augmented(self, epoch: int, augmentation: Augmentation) -> list[Pairs]:
-        """Synthetic sentences start short and grow. Real pairs join for the second half of the run."""
+        """Synthetic sentences start short and grow. Real pairs join for the second half of the run.
+
+        A direction that has no synthetic pairs gets its full share of real ones from the start.
+        """
         tokens = min(max(augmentation.run_tokens // _STEPS, 2000), _MAX_EPOCH_TOKENS)
-        epochs = max(augmentation.run_tokens / tokens, 1)
-        real_pairs = sum(map(len, self.real))
-        real_tokens = sum(int(part.targets.sizes[part.rows].sum()) for part in self.real)
-        share = min(_REAL_PASSES * real_tokens / (augmentation.run_tokens / 2), _MAX_REAL_SHARE)
-        count = max(round(share * tokens * real_pairs / real_tokens), 1)
-        since_half = epoch - 1 - int(epochs * 0.45)
-        real = draw(self.real, self.shares, since_half * count, count, self.seed) if since_half >= 0 else []
+        epochs, synthetic = max(augmentation.run_tokens / tokens, 1), augmentation.pairs.directions
+        aided, unaided = ([p for p in self.real if (p.direction in synthetic) == kind] for kind in (True, False))
+        unaided_tokens = tokens * len(direction_sizes(unaided)) / len(self.shares)
+        real, tokens = self._draw_tokens(unaided, unaided_tokens, epoch - 1), round(tokens - unaided_tokens)
+        if (since_half := epoch - 1 - int(epochs * 0.45)) >= 0:
+            real_tokens = min(_REAL_PASSES * _target_tokens(aided) / (epochs / 2), _MAX_REAL_SHARE * tokens)
+            real, tokens = real + self._draw_tokens(aided, real_tokens, since_half), round(tokens - real_tokens)
         longest = round(6 * 16 ** min((epoch - 1) / (0.6 * epochs), 1))
-        made = augmentation.pairs.make(round(tokens * (1 - share if real else 1)), longest, f"{self.seed} {epoch}")
-        return real + self._fitting(made)
+        return real + self._fitting(augmentation.pairs.make(tokens, longest, f"{self.seed} {epoch}"))
+
+    def _draw_tokens(self, parts: list[Pairs], tokens: float, earlier_epochs: int) -> list[Pairs]:
+        if not parts:
+            return []
+        count = max(round(tokens * sum(map(len, parts)) / _target_tokens(parts)), 1)
+        total = sum(self.shares[direction] for direction in direction_sizes(parts))
+        shares = {direction: share / total for direction, share in self.shares.items()}
+        return draw(parts, shares, earlier_epochs * count, count, self.seed)
+
+
+def _target_tokens(parts: list[Pairs]) -> int:
+    return sum(int(part.targets.sizes[part.rows].sum()) for part in parts)

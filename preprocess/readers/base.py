@@ -94,6 +94,8 @@ def decoded_lines(file: IO[bytes], name: str, encoding: str, newline: str = "\n"
         for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 2), ""), 1):
             if len(line) > MAX_LINE + 1:
                 raise UserError(f"{name}:{number}: the line is longer than {MAX_LINE:,} characters. Split it.")
+            if number == 1 and line.startswith("PK\x03\x04"):
+                raise UserError(f"{name} is a workbook, a document or an archive. Save its text as a .txt file.")
             if (not line.isascii() or "\x00" in line) and _UNDECODED.search(line):
                 raise UserError(f"{name}:{number}: this is not {encoding} text. {fix}")
             yield line.removeprefix("\ufeff") if number == 1 else line

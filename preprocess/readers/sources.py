@@ -13,8 +13,8 @@ from .tmx import tmx_source
 
 MAX_ARCHIVE = 200 * 2**30  # bytes, unpacked
 MAX_EXPANSION = 200  # text shrinks about threefold, and a zip bomb a thousandfold
-_TABLES = (".csv", ".tsv", ".xlsx", ".tmx")
-STRUCTURED = (*_TABLES, ".zip")
+TABLES = (".csv", ".tsv", ".xlsx", ".tmx")
+STRUCTURED = (*TABLES, ".zip")
 _NEVER_TEXT = (".xml", ".ids", ".md", ".json", ".pdf")
 
 
@@ -30,7 +30,7 @@ def all_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool =
                 found.append(tmx_source(file, options))
             elif file.suffix == ".xlsx":
                 found += workbook_tables(file, options)
-            elif table := delimited_table(file, options, required=file.suffix in _TABLES):
+            elif table := delimited_table(file, options, required=file.suffix in TABLES):
                 found.append(table)
             else:
                 texts.append(file)
@@ -77,12 +77,12 @@ def _file_groups(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[
             loose.append(InputFile(path))
             continue
         members = [file for file in members if not file.name.startswith((".", "~$"))]
-        texts = [f for f in members if f.suffix not in _TABLES + _NEVER_TEXT and language_in_name(f.name, options)]
+        texts = [f for f in members if f.suffix not in TABLES + _NEVER_TEXT and language_in_name(f.name, options)]
         # Beside text files, a table without a language header is an index of some kind.
         tables = [
             f
             for f in members
-            if f.suffix in _TABLES
+            if f.suffix in TABLES
             and (not texts or f.suffix in (".xlsx", ".tmx") or delimited_table(f, options, required=False))
         ]
         chosen = [file for file in members if file in texts or file in tables or file.suffix == ".scores"]

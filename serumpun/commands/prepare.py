@@ -34,7 +34,13 @@ def arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--adapted-out", type=Path, metavar="MODEL", help="where --adapt writes the model")
     parser.add_argument(
-        "--lowercase", action="store_true", help="train in lower case; output takes the source's capitals"
+        "--lowercase",
+        nargs="?",
+        const="yes",
+        default="no",
+        choices=("yes", "no", "auto"),
+        help="train in lower case; output takes the source's capitals. auto: "
+        "if the corpus is small and all its scripts have them",
     )
     parser.add_argument("--max-length", type=positive, default=2000, metavar="N", help="characters (default: 2000)")
     parser.add_argument("--max-ratio", type=float, default=3.0, metavar="R", help="of the sides' lengths (default: 3)")
@@ -60,7 +66,7 @@ def run(args: Namespace) -> None:
         filters,
         args.vocabulary,
         args.vocab_size,
-        args.lowercase,
+        None if args.lowercase == "auto" else args.lowercase == "yes",
         workers,
         _adapter(args) if args.adapt else None,
     )

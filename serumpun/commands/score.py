@@ -8,12 +8,14 @@ from fairseq_plugins.errors import UserError
 from fairseq_plugins.files import write_json
 from fairseq_plugins.languages import parse_language
 
-from .shared import add_encoding
+from .shared import add_columns, read_options
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--hyp", required=True, type=Path, help="a file, or a folder of SRC-TGT.txt files")
-    parser.add_argument("--ref", "--data", required=True, type=Path, help="a file or, for a folder, the prepared data")
+    parser.add_argument(
+        "--ref", "--data", required=True, type=Path, help="a file or a table or, for a folder, the prepared data"
+    )
     parser.add_argument(
         "--to", metavar="LANGUAGE", help="of a file: picks the tokeniser, and with --model the off-target rate"
     )
@@ -22,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--lowercase", action="store_true", help="ignore letter case")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_encoding(parser)
+    add_columns(parser)
     folder = parser.add_argument_group("for a folder")
     folder.add_argument("--split", choices=("valid", "test"), default="test")
     folder.add_argument("--out", type=Path, metavar="RUN", help="write RUN/results.json, for `serumpun report`")
@@ -36,13 +38,14 @@ def run(args: Namespace) -> None:
 
 
 def _file(args: Namespace) -> tuple[dict, str]:
-    from ..scoring import Scorer, check_aligned, off_target, read_lines
+    from ..scoring import Scorer, check_aligned, off_target, read_lines, read_references
 
     if args.out or (args.model and not args.to):
         raise UserError("For one file, --model needs --to, and --out does not apply.")
-    hypotheses, references = (read_lines(path, args.encoding) for path in (args.hyp, args.ref))
-    check_aligned(hypotheses, args.hyp, references, args.ref)
     language = args.to and parse_language(args.to)
+    hypotheses = read_lines(args.hyp, args.encoding)
+    references = read_references(args.ref, language, read_options(args, [language]))
+    check_aligned(hypotheses, args.hyp, references, args.ref)
     scorer = Scorer(references, language, args.lowercase)
     scores: dict[str, Any] = {**scorer(hypotheses), "sentences": len(references), "signatures": scorer.signatures()}
     lines = [
