@@ -101,6 +101,7 @@ def stock_ctranslate2(model: Path, length: int, converted: Path, compute_type: s
     def search(sources: list[list[int]]) -> list[list[int]]:
         results = (for_files if len(sources) > 1 else for_one).translate_batch(
             [[symbols[index] for index in source] for source in sources],
+            [["</s>"]] * len(sources),
             max_batch_size=min(32, max(len(sources) // cores, 1)),
             beam_size=BEAM,
             min_decoding_length=length or 1,

@@ -53,7 +53,7 @@ def respace(sentence: Spaced, translations: list[str]) -> Spaced:
         first, *rest = translation.split(" ")
         output += [(space or (pending if first[0].isalnum() else ""), first), *((" ", other) for other in rest)]
         pending = ""
-    return output or sentence
+    return output
 
 
 def is_plain(word: str) -> bool:

@@ -36,13 +36,16 @@ class Vocabulary:
         self.lowercase = lowercase
         self.processor = sentencepiece.SentencePieceProcessor(model_proto=subword_model)
         self.piece_count: int = self.processor.get_piece_size()
-        self.languages = [symbol[2:-2] for symbol in controls if symbol.startswith("__")]
 
     def __len__(self) -> int:
         return self.piece_count + len(self.controls)
 
     def __reduce__(self) -> tuple:
         return Vocabulary, (self.subword_model, self.controls, self.lowercase)
+
+    @cached_property
+    def languages(self) -> list[str]:
+        return [symbol[2:-2] for symbol in self.controls if symbol.startswith("__")]
 
     @cached_property
     def symbols(self) -> list[str]:
@@ -69,7 +72,9 @@ class Vocabulary:
     def encode(self, lines: Sequence[str], threads: int = 1) -> list[list[int]]:
         """Ids for normalised lines, without tags or an end symbol."""
         cased = [line.lower() for line in lines] if self.lowercase else list(lines)
-        return self.processor.encode(cased, num_threads=threads) if cased else []
+        if threads == 1 or not cased:  # given a list, SentencePiece starts a thread even for one word
+            return list(map(self.processor.encode, cased))
+        return self.processor.encode(cased, num_threads=threads)
 
     def decode(self, ids: Sequence[int]) -> str:
         return normalise(self.processor.decode([index for index in ids if index < self.piece_count]))
@@ -87,7 +92,8 @@ class Vocabulary:
         try:
             model = (folder / SUBWORD_FILE).read_bytes()
             listed = [*SPECIALS, *(line.rpartition(" ")[0] for line in stored_lines(folder / DICTIONARY_FILE))]
-            vocabulary = cls(model, listed[cls(model, [], lowercase).piece_count :], lowercase)
+            vocabulary = cls(model, [], lowercase)
+            vocabulary.controls = listed[vocabulary.piece_count :]
         except (RuntimeError, ValueError):
             raise changed from None
         if vocabulary.fingerprint != fingerprint or vocabulary.symbols != listed:

@@ -29,7 +29,7 @@ find_splits "${data:-$work/downloads}"
 score_options=(--lowercase)
 if [[ -n $pretrained && $augment == none ]]; then
   large_profile=hudi
-  generate_options=(--max-len-a 0 --max-len-b 128)
+  generate_options=(--max-len-a 0 --max-len-b 128 --beam-margin inf)
 fi
 depend_on "${mono[@]}"
 prepare_data "${splits[@]}" ${mono[0]:+--mono} "${mono[@]}" --lowercase

@@ -11,7 +11,7 @@ from fairseq_plugins.directions import SUPERVISED, Direction
 from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.manifest import Manifest
 
-DRAFT_WEIGHTS = (0.1, 2.0, 4.0, 8.0, 16.0)  # never 0: the draft also carries numbers and addresses over
+DRAFT_WEIGHTS = (0.1, 2.0, 4.0, 8.0)  # never 0: the draft also carries numbers and addresses over
 LEAST_USEFUL_BLEU = 3.0
 _SENTENCES = 1000
 

@@ -11,7 +11,7 @@ from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.lexicon.look_alikes import LookAlikes, similarity
 from fairseq_plugins.lexicon.spelling import Speller
 from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import normalise
+from fairseq_plugins.text import normalise, spaced_words
 from preprocess.lexicons import AlignedCorpus
 from preprocess.word_for_word import WordForWord
 from serumpun.scoring import Scorer
@@ -52,7 +52,9 @@ def test_look_alikes_are_the_most_alike(words, word):
 
 @given(st.text())
 def test_any_text_gets_a_draft(lexicons, text):
-    assert bool(lexicons.translate(normalise(text), IND_MAD)) == bool(normalise(text))
+    draft = lexicons.translate(clean := normalise(text), IND_MAD, ())
+    offered = lexicons.teacher(IND_MAD).offer(spaced_words(clean), ())
+    assert bool(draft) == bool(clean) and " ".join(next(iter(part)) for part in offered).split() == draft.split()
 
 
 def test_word_order_is_learnt_and_reaches_other_directions(tmp_path):

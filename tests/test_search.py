@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from models import LAYOUTS, random_model, vocabulary_of
 
 from fairseq_plugins.decoding.draft import DraftDistance
-from fairseq_plugins.decoding.options import Request, SearchOptions
+from fairseq_plugins.decoding.options import Choice, Request, SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch, _top
 from fairseq_plugins.decoding.splitting import split_long
 from fairseq_plugins.vocabulary import EOS
@@ -42,9 +42,11 @@ def plain_beam_search(network, request, beam, margin):
         alive = sorted(moves, reverse=True)[:beam]
         least = max(alive[-1][0], alive[0][0] - margin)
         alive = [move for move in alive if move[0] > alive[0][0] - margin]
+        if margin < np.inf:
+            alive = [(t, ids) for n, (t, ids) in enumerate(alive) if all(ids[-3:] != o[-3:] for _, o in alive[:n])]
         ends = [(float(row[EOS]), ids) for row, ids in scored if row[EOS] > least or length == request.max_length]
         finished += [(total / (length + 1), ids) for total, ids in ends]
-        if finished and max(finished)[0] >= alive[0][0] / (length + 1):
+        if finished and max(finished)[0] >= alive[0][0] / (length + 1 + 4 * (beam > 1)):
             break
     return max(finished)
 
@@ -60,6 +62,18 @@ def test_a_mixed_batch_gives_what_plain_search_gives_each_row(data, layout, beam
         assert best.ids == ids and best.score == pytest.approx(score, abs=1e-4)
         assert sum(best.log_probs) == pytest.approx(score * (len(ids) + 1), abs=1e-3)
         assert best.cut_off <= (len(ids) == request.max_length)
+
+
+def test_a_large_batch_on_several_threads_gives_the_same(data):
+    network, requests = setting(data)
+    search, before = NetworkSearch([network]), torch.get_num_threads()
+    alone = [search([request], SearchOptions())[0][0] for request in requests]
+    torch.set_num_threads(2)
+    together = search(requests * 12, SearchOptions())
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(before)
+    assert [best.ids for (best,) in together] == [best.ids for best in alone] * 12
+    assert [best.score for (best,) in together] == pytest.approx([best.score for best in alone] * 12, abs=1e-4)
 
 
 def test_nbest_and_ensembles(data):
@@ -84,43 +98,44 @@ def test_sampling_stays_within_its_limit(data, limit):
 def test_a_heavy_draft_is_followed_and_leaves_its_neighbours_alone(data):
     network, requests = setting(data)
     search, options = NetworkSearch([network]), SearchOptions(draft_weight=100.0)
-    drafted = search([requests[0]._replace(draft=[7, 7, 300, 7, 9], verbatim=[False] * 5), *requests[1:]], options)
+    drafted = search(
+        [requests[0]._replace(draft=[[Choice([7, 7])], [Choice([8], 0.5), Choice([300, 7, 9])]]), *requests[1:]],
+        options,
+    )
     assert drafted[0][0].ids == [7, 7, 300, 7, 9]
     assert [h.ids for (h,) in drafted[1:]] == [h.ids for (h,) in search(requests[1:], replace(options, draft_weight=0))]
 
 
-@pytest.mark.parametrize("layout", [LAYOUTS[0], LAYOUTS[4]])
-def test_checking_drafts_in_one_pass_gives_what_searching_gives(data, layout):
-    network, requests = setting(data, layout)
-    drafts = torch.randint(260, 400, (40, 3)).tolist()
-    requests = [
-        r._replace(draft=d, verbatim=[False, d[0] % 2 == 0, False]) for r, d in zip(requests * 8, drafts, strict=True)
-    ]
-    search, options = NetworkSearch([network]), SearchOptions(draft_weight=9.0)
-    with torch.inference_mode():
-        assert 5 < len(search._accepted_drafts(requests, options)) < 35
-        searched = search._search(requests, options)
-    for (found,), (expected,) in zip(search(requests, options), searched, strict=True):
-        assert found.ids == expected.ids and found.log_probs == pytest.approx(expected.log_probs, abs=1e-4)
-        assert found.score == pytest.approx(expected.score, abs=1e-4)
+def test_the_network_picks_among_the_drafts_choices(data):
+    network, (request, *_) = setting(data)
+    draft = [[Choice([index]) for index in range(300, 310)]]
+    ((found,),) = NetworkSearch([network])([request._replace(draft=draft)], SearchOptions(beam=1, draft_weight=100.0))
+    assert found.ids == [300 + int(next_log_probs(network, request, [])[300:310].argmax())] != [300]
 
 
-def edit_distance(first, second):
-    if not (first and second):
-        return len(first) + len(second)
-    return min(
-        edit_distance(first[1:], second[1:]) + (first[0] != second[0]),
-        *(1 + edit_distance(*rest) for rest in ((first[1:], second), (first, second[1:]))),
-    )
+def least_cost(draft, output, rest=()):
+    """Of editing the `rest` of a choice, then the draft, into the output."""
+    costs = [1 + least_cost(draft, output[1:], rest)] if output else []
+    if rest:
+        costs += [(rest[0] != output[0]) + least_cost(draft, output[1:], rest[1:])] if output else [np.inf]
+    elif draft:
+        costs += [1 + least_cost(draft[1:], output)]
+        costs += [choice.cost + least_cost(draft[1:], output, choice.ids) for choice in draft[0]]
+    return min(costs, default=0)
 
 
-@given(st.lists(st.integers(4, 6), min_size=1, max_size=5), st.lists(st.integers(4, 7), max_size=5))
-def test_the_drafts_charges_add_up_to_the_edit_distance(draft, output):
-    distance, charged = DraftDistance([Request([], None, 0, draft), Request([], None, 0, [4] * 7)], 2.0), 0.0
+choices = st.builds(Choice, st.lists(st.integers(4, 6), max_size=2), st.sampled_from([0, 0.25, 0.5]), st.just(False))
+
+
+@given(
+    st.lists(st.lists(choices, min_size=1, max_size=2), min_size=1, max_size=3), st.lists(st.integers(4, 7), max_size=4)
+)
+def test_the_drafts_charges_add_up_to_the_least_cost_of_editing_it(draft, output):
+    distance, charged = DraftDistance([draft, [[Choice([4, 5])]] * 4], 2.0), 0.0
     for token in [*output, EOS]:
         charged -= distance.charge(torch.zeros(2, 8))[0, token]
         distance.follow(np.arange(2), np.array([token, 5]))
-    assert charged == 2 * edit_distance(output, draft)
+    assert charged == 2 * least_cost(draft, output)
 
 
 def test_blocked_topk_is_topk():

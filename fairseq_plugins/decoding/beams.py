@@ -7,6 +7,9 @@ import numpy as np
 from ..vocabulary import EOS
 from .options import Hypothesis, Request, SearchOptions
 
+_AHEAD = 4  # a sentence goes on while this many certain pieces would lift an open hypothesis above the ended ones
+_CONVERGED = 3  # last pieces in common
+
 
 class Beams:
     """The open hypotheses, one row each in the order of their sentences, and the finished ones."""
@@ -16,6 +19,7 @@ class Beams:
         self.margin = options.margin if options.nbest == 1 else np.inf
         self.max_length = np.array([request.max_length for request in requests])
         self.sentence, self.totals = np.arange(len(requests)), np.zeros(len(requests))
+        self.recent = np.zeros((len(requests), _CONVERGED), int)
         self.steps: list[tuple[list[int], list[int], list[float]]] = []  # each row's parent, id and total
         self.ended: list[list[tuple]] = [[] for _ in requests]  # (score, length, row, total, cut off)
         self.to_beat = np.full(len(requests), -np.inf)  # the score of the n-th best that has ended
@@ -36,8 +40,15 @@ class Beams:
         for row in np.flatnonzero(ends | at_limit[self.sentence]).tolist():
             self._end(row, float(ending[row]), scale, not ends[row])
         kept = (np.arange(len(order)) - first < self.beam) & (totals > totals[first] - self.margin)
-        kept &= (totals[first] / scale > self.to_beat[sentence]) & ~at_limit[sentence]
+        hope = totals[first] / (length + 1 + _AHEAD * (self.beam > 1)) ** self.options.length_penalty
+        kept &= (hope > self.to_beat[sentence]) & ~at_limit[sentence]
+        kept = np.flatnonzero(kept)
         parents, tokens = order[kept] // ids.shape[1], ids.ravel()[order[kept]]
+        self.recent = np.column_stack([self.recent[parents, 1:], tokens])
+        if self.margin < np.inf and len(kept) > 1:
+            # Hypotheses that have converged would go on alike, so the worse one stays behind.
+            best = ~_repeats(np.column_stack([sentence[kept], self.recent]), self.beam)
+            kept, parents, tokens, self.recent = kept[best], parents[best], tokens[best], self.recent[best]
         self.sentence, self.totals = sentence[kept], totals[kept]
         self.steps.append((parents.tolist(), tokens.tolist(), self.totals.tolist()))
         return parents, tokens
@@ -60,3 +71,11 @@ class Beams:
             history.append(totals[row])
             row = parents[row]
         return Hypothesis(ids[::-1], score, np.diff([0, *history[::-1]]).tolist(), cut_off)
+
+
+def _repeats(rows: np.ndarray, reach: int) -> np.ndarray:
+    """Whether each row equals one of the `reach` - 1 above it."""
+    repeats = np.zeros(len(rows), bool)
+    for back in range(1, min(reach, len(rows))):
+        repeats[back:] |= (rows[back:] == rows[:-back]).all(1)
+    return repeats

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 
 from ..capitals import find_names, restore_case
@@ -11,12 +12,13 @@ from ..directions import ZERO_SHOT, Direction
 from ..layout import MOST_AROUND
 from ..lexicon.lexicons import Lexicons
 from ..spec import ModelSpec
-from ..text import words
+from ..text import spaced_words, words
 from ..vocabulary import Vocabulary
-from .options import Hypothesis, Request, Search, SearchOptions
+from .options import Choice, Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
 
 logger = logging.getLogger(__name__)
+_NATS_PER_EDIT = 6.0  # a choice that the lexicons find this much less likely costs as much as leaving the draft
 _NOT_A_WORD = re.compile(r"[\d@#/_=]")  # numbers, addresses and handles
 
 
@@ -24,6 +26,7 @@ class Decoder:
     def __init__(self, spec: ModelSpec, vocabulary: Vocabulary, search: Search, lexicons: Lexicons | None) -> None:
         self.spec, self.vocabulary, self.search, self.lexicons = spec, vocabulary, search, lexicons
         self.bytes = set(vocabulary.byte_ids)
+        self.spell = lru_cache(100_000)(self._spell)
 
     def drafts(self, direction: Direction, options: SearchOptions) -> bool:
         """Whether the search leans on the lexicons' draft. A zero-shot direction stays truly zero-shot."""
@@ -67,11 +70,18 @@ class Decoder:
         limit = max(1, min(int(options.max_len_a * len(source) + options.max_len_b), room))
         if names is None or not self.lexicons:
             return Request(source, frame, limit)
-        chunks = self.lexicons.translate(self.vocabulary.decode(source), direction, names).split()
-        encoded = list(zip(chunks, self.vocabulary.encode(chunks), strict=True))
-        kept = {chunk for chunk in chunks if _NOT_A_WORD.search(chunk) or (names and names & {*words(chunk.lower())})}
-        verbatim = [chunk in kept or index in self.bytes for chunk, ids in encoded for index in ids]
-        return Request(source, frame, limit, [index for _, ids in encoded for index in ids], verbatim)
+        offered = self.lexicons.teacher(direction).offer(spaced_words(self.vocabulary.decode(source)), names)
+        return Request(
+            source, frame, limit, [[self._choice(*item, names) for item in word.items()] for word in offered]
+        )
+
+    def _choice(self, text: str, behind: float, names: set[str]) -> Choice:
+        ids, verbatim = self.spell(text)
+        return Choice(ids, behind / _NATS_PER_EDIT, bool(names and names & {*words(text.lower())}) or verbatim)
+
+    def _spell(self, text: str) -> tuple[list[int], list[bool] | bool]:
+        (ids,) = self.vocabulary.encode([text])
+        return ids, bool(_NOT_A_WORD.search(text)) or [index in self.bytes for index in ids]
 
     def _search_by_length(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         order = sorted(range(len(requests)), key=lambda index: -len(requests[index].source))

@@ -1,4 +1,4 @@
-"""Leaning the search towards the lexicons' draft."""
+"""Leaning the search towards the lexicons' draft, which offers a few choices for each word."""
 
 from collections.abc import Sequence
 
@@ -6,52 +6,76 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.packing import padded
-from ..vocabulary import EOS
-from .options import Request
+from ..vocabulary import EOS, PAD
+from .options import Draft
+
+_NEVER = np.float32(1e6)
 
 
 class DraftDistance:
-    """Charges each hypothesis `weight` for every edit that it is away from the draft.
+    """Charges each hypothesis `weight` times the least cost of editing the draft into it.
 
-    A small network forgets rare words that a lexicon never does. With this charge it keeps the
-    draft's pieces unless it is sure of something better. A sentence with no draft pays nothing.
+    A choice has its own cost. Adding or replacing a piece costs 1, as does dropping a word. A small
+    network forgets rare words that a lexicon never does: with this charge it picks among the draft's
+    choices, and leaves them only where it is sure. A sentence with no draft pays nothing.
+
+    The pieces of all choices lie end to end, as columns. Each row has its least cost for standing
+    before each column, and for standing before each word.
     """
 
-    def __init__(self, requests: Sequence[Request], weight: float) -> None:
-        self.drafts = padded([[*request.draft, EOS] for request in requests]).numpy()
-        self.lengths = np.array([len(request.draft) for request in requests])
-        self.verbatim = np.zeros(self.drafts.shape, bool)
-        for row, request in zip(self.verbatim, requests, strict=True):
-            row[: len(request.verbatim)] = request.verbatim
-        self.weights = np.float32(weight) * (self.lengths > 0)
-        self.columns = np.arange(self.drafts.shape[1])
-        self.sentence = np.arange(len(requests))
-        # distance[row, j]: edits between that hypothesis and the first j pieces of its draft
-        self.distance = np.tile(self.columns, (len(requests), 1))
+    def __init__(self, drafts: Sequence[Draft], weight: float) -> None:
+        count, words = len(drafts), max(map(len, drafts))
+        columns = 1 + max(sum(len(choice.ids) for word in draft for choice in word) for draft in drafts)
+        self.weights = np.float32(weight) * np.array([bool(draft) for draft in drafts])
+        self.pieces, self.verbatim = np.full((count, columns), PAD), np.zeros((count, columns), bool)
+        # Where a choice starts, its word and its cost. The spare last column is one that nothing reaches.
+        self.opens, self.entry = np.zeros((count, columns), int), np.full((count, columns), _NEVER)
+        self.continues = np.zeros((count, columns), bool)
+        self.closes = np.full((count, words, max(len(word) for draft in drafts for word in draft)), columns - 1)
+        skips = np.zeros((count, words + 1), np.float32)
+        for row, draft in enumerate(drafts):
+            start = 0
+            for place, word in enumerate(draft):
+                skips[row, place + 1] = min([1, *(choice.cost for choice in word if not choice.ids)])
+                for number, (ids, cost, verbatim) in enumerate(word):
+                    if ids:
+                        end = start + len(ids)
+                        self.pieces[row, start:end], self.verbatim[row, start:end] = ids, verbatim
+                        self.opens[row, start], self.entry[row, start] = place, cost
+                        self.continues[row, start + 1 : end], self.closes[row, place, number] = True, end - 1
+                        start = end
+        self.skipped, self.sentence = skips.cumsum(1), np.arange(count)
+        self._settle(self.skipped, np.full((count, columns), _NEVER))
+
+    def _settle(self, before_word: np.ndarray, before_column: np.ndarray) -> None:
+        """Take the moves that emit nothing: dropping words, and entering a word's choices."""
+        sentence, skipped = self.sentence, self.skipped[self.sentence]
+        self.before_word = np.minimum.accumulate(before_word - skipped, axis=1) + skipped
+        entering = np.take_along_axis(self.before_word, self.opens[sentence], 1) + self.entry[sentence]
+        self.before_column = np.where(self.continues[sentence], before_column, entering)
 
     def charge(self, log_probs: Tensor) -> Tensor:
-        """Subtract, in place, what each next piece adds to the least distance that can still be reached."""
-        lengths, weights = self.lengths[self.sentence], self.weights[self.sentence]
-        least = np.where(self.columns <= lengths[:, None], self.distance, len(self.columns) + self.distance).min(1)
-        rows, columns = np.nonzero((self.distance == least[:, None]) & (self.columns < lengths[:, None]))
-        pieces, certain = self.drafts[self.sentence[rows], columns], self.verbatim[self.sentence[rows], columns]
-        unfinished = self.distance[np.arange(len(lengths)), lengths] - least
-
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(log_probs.device)
-
-        free = tensor(rows), tensor(pieces)
-        kept, ending = log_probs[free], log_probs[:, EOS] - tensor(weights * unfinished)
-        log_probs.sub_(tensor(weights[:, None]))
-        log_probs[free], log_probs[:, EOS] = kept, ending
-        if certain.any():
-            log_probs[tensor(rows[certain]), tensor(pieces[certain])] = 0
+        """Subtract, in place, what each next piece adds to the least cost that can still be reached."""
+        weights, least = self.weights[self.sentence], np.minimum(self.before_word.min(1), self.before_column.min(1))
+        excess = self.before_column - least[:, None]
+        rows, columns = np.nonzero(excess < 1)
+        offered, excess = (self.sentence[rows], columns), excess[rows, columns]
+        arrays = (
+            *(rows * log_probs.shape[1] + self.pieces[offered], weights[rows] * excess),
+            *(self.verbatim[offered] & (excess < 1e-4), weights, weights * (self.before_word[:, -1] - least)),
+        )
+        cells, charges, certain, flat, to_end = (torch.from_numpy(array).to(log_probs.device) for array in arrays)
+        in_draft, ending = log_probs.take(cells).masked_fill_(certain, 0) - charges, log_probs[:, EOS] - to_end
+        log_probs.sub_(flat[:, None]).view(-1).scatter_reduce_(0, cells, in_draft, "amax")
+        log_probs[:, EOS] = ending
         return log_probs
 
     def follow(self, parents: np.ndarray, tokens: np.ndarray) -> None:
         """One more row of Levenshtein's table."""
-        self.sentence, above = self.sentence[parents], self.distance[parents]
-        row = above + 1
-        row[:, 1:] = np.minimum(row[:, 1:], above[:, :-1] + (self.drafts[self.sentence, :-1] != tokens[:, None]))
-        self.distance = np.minimum.accumulate(row - self.columns, axis=1) + self.columns
+        self.sentence, above = self.sentence[parents], self.before_column[parents]
+        after_column = above + (self.pieces[self.sentence] != tokens[:, None])
+        before_word, before_column = self.before_word[parents] + 1, above + 1
+        closed = after_column[np.arange(len(tokens))[:, None, None], self.closes[self.sentence]].min(2)
+        np.minimum(before_word[:, 1:], closed, out=before_word[:, 1:])
+        np.minimum(before_column[:, 1:], after_column[:, :-1], out=before_column[:, 1:])
+        self._settle(before_word, before_column)

@@ -36,7 +36,7 @@ class IncrementalDecoder:
         """Row i now continues the hypothesis that was in row parents[i]."""
         self.sentence, self.ancestors = self.sentence[parents], self.ancestors[parents]
         # Dropping finished sentences copies the caches, so it waits until that pays.
-        if len(self.filled) > 1 and len(open_ := np.unique(self.sentence)) <= 0.75 * len(self.filled):
+        if len(self.filled) > 1 and len(open_ := np.unique(self.sentence)) <= 0.8 * len(self.filled):
             kept = self._tensor(open_)
             self.sentence = open_.searchsorted(self.sentence)
             self.languages, self.filled = self.languages[open_], self.filled[open_]
@@ -89,6 +89,10 @@ class IncrementalDecoder:
         grid = queries if self.row_of_cell is None else queries.index_select(0, self.row_of_cell)
         grid = grid.view(len(self.filled), self.width, attention.heads, -1).transpose(1, 2)
         keys, values = keys_and_values.unbind()
-        attended = F.scaled_dot_product_attention(grid, keys, values, mask)
+        if len(keys) < 8 or keys.is_cuda:
+            attended = F.scaled_dot_product_attention(grid, keys, values, mask)
+        else:  # a CPU's fused kernel is the slower one for so few queries
+            scores = (grid * keys.shape[3] ** -0.5) @ keys.mT
+            attended = (scores if mask is None else scores.add_(mask)).softmax(3) @ values
         attended = attended.transpose(1, 2).reshape(len(self.filled) * self.width, -1)
         return attention.out_proj(attended if self.cell is None else attended.index_select(0, self.cell))

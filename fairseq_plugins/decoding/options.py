@@ -5,13 +5,17 @@ from typing import NamedTuple, Protocol
 from ..errors import UserError
 from ..layout import Frame
 
+# A hypothesis is dropped if it is this many nats behind the best, or has converged with a better one.
+# With inf, or for an n-best list, none is.
+MARGIN = 1.5
+
 
 @dataclass(frozen=True)
 class SearchOptions:
     beam: int = 4
     nbest: int = 1
     length_penalty: float = 1.0
-    margin: float = 2.5  # a hypothesis this many nats behind the best is dropped, unless an n-best list needs it
+    margin: float = MARGIN
     # An output has at most max_len_a * (its own source's pieces) + max_len_b pieces.
     max_len_a: float = 3.0
     max_len_b: int = 20
@@ -32,14 +36,24 @@ class SearchOptions:
             )
 
 
+class Choice(NamedTuple):
+    """One way to write a word of the draft."""
+
+    ids: list[int]
+    cost: float = 0.0  # in edits
+    verbatim: Sequence[bool] | bool = False  # the pieces that the network cannot improve on
+
+
+Draft = Sequence[Sequence[Choice]]
+
+
 class Request(NamedTuple):
     """One sentence to search a translation for. Ids have no tags and no EOS."""
 
     source: list[int]
     frame: Frame
     max_length: int
-    draft: Sequence[int] = ()
-    verbatim: Sequence[bool] = ()  # the pieces of the draft that the network cannot improve on
+    draft: Draft = ()
 
 
 class Hypothesis(NamedTuple):

@@ -1,8 +1,9 @@
 """Beam search and sampling over a batch whose sentences may each have another target language."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import accumulate
+from itertools import chain
 
 import numpy as np
 import torch
@@ -11,13 +12,13 @@ from torch import Tensor
 from ..models.linear import project
 from ..models.network import Network
 from ..models.packing import padded
-from ..vocabulary import EOS, PAD
+from ..vocabulary import EOS
 from .beams import Beams
 from .draft import DraftDistance
 from .incremental import IncrementalDecoder
 from .options import Hypothesis, Request, SearchOptions
 
-_LOGITS_PER_BLOCK = 2**22
+_MAX_LANES, _LANE_SENTENCES = 4, 24  # more lanes would wait for the interpreter's lock
 
 
 class NetworkSearch:
@@ -27,35 +28,46 @@ class NetworkSearch:
         self.networks = networks
         self.device = networks[0].embed_tokens.device
         self.banned = torch.tensor(networks[0].vocabulary.never_generated(), device=self.device)
-        self.batch_tokens = 100_000 if self.device.type == "cuda" else 24_000
+        cached = networks[0].spec.shape.embed_dim * networks[0].spec.shape.decoder_layers  # for each piece
+        self.batch_tokens = 100_000 if self.device.type == "cuda" else min(48_000, 150_000_000 // cached)
         self.generator: torch.Generator | None = None
 
     def seed(self, seed: int) -> None:
         self.generator = torch.Generator(self.device).manual_seed(seed)
 
-    @torch.inference_mode()
     def __call__(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         if options.sampling and options.nbest > 1:
             single = replace(options, beam=1, nbest=1)
             rounds = zip(*(self(requests, single) for _ in range(options.nbest)), strict=True)
             return [sorted((found for (found,) in samples), key=lambda h: -h.score) for samples in rounds]
-        accepted = self._accepted_drafts(requests, options)
-        rest = [request for number, request in enumerate(requests) if number not in accepted]
-        searched = iter(self._search(rest, options) if rest else ())
-        return [[accepted[number]] if number in accepted else next(searched) for number in range(len(requests))]
+        threads = torch.get_num_threads()
+        lanes = min(threads, _MAX_LANES, len(requests) // _LANE_SENTENCES)
+        if lanes < 2 or self.device.type != "cpu" or options.sampling:
+            return self._search(requests, options)
+        # Small operations do not spread well over cores, so each core or few takes sentences of its own.
+        order = np.argsort([len(request.source) for request in requests], kind="stable")
+        work = np.cumsum([len(requests[index].source) ** 1.2 for index in order])
+        parts = [np.sort(part) for part in np.split(order, work.searchsorted(work[-1] * np.arange(1, lanes) / lanes))]
+        parts = [part for part in parts if len(part)]
+        try:
+            with ThreadPoolExecutor(lanes, initializer=_use_threads, initargs=(threads // lanes,)) as pool:
+                found = pool.map(lambda part: self._search([requests[index] for index in part], options), parts)
+                by_index = dict(zip(chain(*parts), chain(*found), strict=True))
+        finally:
+            torch.set_num_threads(threads)
+        return [by_index[index] for index in range(len(requests))]
 
-    def _sources(self, requests: list[Request]) -> Tensor:
-        return padded([request.frame.source(request.source) for request in requests]).to(self.device)
-
+    @torch.inference_mode()
     def _search(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
-        source, languages = self._sources(requests), [request.frame.language for request in requests]
+        source = padded([request.frame.source(request.source) for request in requests]).to(self.device)
+        languages = [request.frame.language for request in requests]
         decoders = [IncrementalDecoder(network, source, languages) for network in self.networks]
         *given, tokens = np.array([request.frame.before_target for request in requests]).T.copy()
         for forced in given:
             for decoder in decoders:
                 decoder.step(forced)
-        weight = options.draft_weight
-        draft = DraftDistance(requests, weight) if weight and any(request.draft for request in requests) else None
+        drafts = [request.draft for request in requests]
+        draft = DraftDistance(drafts, options.draft_weight) if options.draft_weight and any(drafts) else None
         beams = Beams(requests, options)
         while True:
             log_probs = self._log_probs([decoder.step(tokens) for decoder in decoders], options.temperature)
@@ -75,31 +87,6 @@ class NetworkSearch:
             if draft:
                 draft.follow(parents, tokens)
 
-    def _accepted_drafts(self, requests: list[Request], options: SearchOptions) -> dict[int, Hypothesis]:
-        """Check the drafts in one pass. One that no piece rivals at any step is what the search would find."""
-        lead = (options.draft_weight or 0) - (options.margin if options.beam > 1 else 0)
-        drafted = {number: r for number, r in enumerate(requests) if 0 < len(r.draft) < r.max_length}
-        if lead < 2 or options.sampling or options.nbest > 1 or not drafted:  # with less, few would pass
-            return {}
-        checked = list(drafted.values())
-        previous = padded([[*r.frame.before_target, *r.draft] for r in checked]).to(self.device)
-        languages = torch.tensor([request.frame.language for request in checked])
-        features = [network.features(self._sources(checked), previous, languages) for network in self.networks]
-        labels = features[0][1].pack(padded([r.frame.labels(list(r.draft)) for r in checked]).to(self.device))
-        block, own, rival = max(_LOGITS_PER_BLOCK // len(self.networks[0].embed_tokens), 64), [], []
-        for rows in (labels != PAD).nonzero()[:, 0].split(block):
-            log_probs = self._log_probs([states[rows] for states, _ in features], options.temperature)
-            own += log_probs.gather(1, labels[rows, None])[:, 0].tolist()
-            rival += log_probs.scatter_(1, labels[rows, None], -torch.inf).amax(1).tolist()
-        accepted = {}
-        for (number, request), end in zip(drafted.items(), accumulate(len(r.draft) + 1 for r in checked), strict=True):
-            steps = slice(end - len(request.draft) - 1, end)
-            found = np.where([*request.verbatim, False], 0, own[steps])
-            if (found + lead > rival[steps]).all():
-                score = float(found.sum()) / len(found) ** options.length_penalty
-                accepted[number] = Hypothesis(list(request.draft), score, found.tolist(), False)
-        return accepted
-
     def _log_probs(self, states: list[Tensor], temperature: float) -> Tensor:
         each = []
         for network, own in zip(self.networks, states, strict=True):
@@ -107,6 +94,11 @@ class NetworkSearch:
             each.append((logits if temperature == 1 else logits / temperature).log_softmax(1, dtype=torch.float32))
         log_probs = each[0] if len(each) == 1 else torch.stack(each).exp().mean(0).log()
         return log_probs.index_fill_(1, self.banned, -torch.inf)
+
+
+def _use_threads(count: int) -> None:
+    torch.get_num_threads()  # a thread's first call takes over the global setting, so it must come before ours
+    torch.set_num_threads(count)
 
 
 def _top(values: Tensor, count: int, block: int = 64) -> tuple[Tensor, Tensor]:

@@ -6,14 +6,14 @@ from functools import lru_cache, partial
 from itertools import pairwise
 
 from ..directions import Direction
-from ..text import Spaced, is_plain, respace
+from ..text import Spaced, is_plain, join, respace
 from .candidates import Candidates, Layers, log_chances
 from .counts import Weights, best
 from .family import Family
 from .language import CACHED_WORDS, EDGE
 
 # Tuned on NusaX's training and validation sets.
-_FLUENCY_WEIGHT, _LEAST_SHARE, _LEAST_MOVE = 0.3, 0.15, 0.05
+_FLUENCY_WEIGHT, _LEAST_SHARE, _LEAST_MOVE, _FURTHEST_RIVAL = 0.3, 0.15, 0.05, 1.2
 _LONGEST_WORD, LONGEST_PHRASE = 40, 4
 _ORDINARY_WORD = 5  # from this count on, a capital does not make a word a name
 
@@ -38,9 +38,44 @@ class Teacher:
 
     def rewrite(self, sentence: Spaced, names: Container[str] = (), invented: Container[str] = ()) -> Spaced:
         """`names` are kept as they are, and `invented` words get the quick guess."""
+        sentence, translations, _ = self._translate(sentence, names, invented)
+        return respace(sentence, translations) or sentence
+
+    def offer(self, sentence: Spaced, names: Container[str]) -> list[dict[str, float]]:
+        """What `rewrite` gives, cut at spaces. Each part comes with its rivals, and how many nats they are behind."""
+        sentence, translations, choices = self._translate(sentence, names, ())
+        if not any(translations):
+            return [{join(sentence): 0.0}]
+        padded = [EDGE, *translations, EDGE]
+        # A mark after a dropped word clings to the word before it.
+        clings = [not t and not space for t, (space, _) in zip(translations, [*sentence[1:], (" ", "")], strict=True)]
+        starts = [place for place, (space, _) in enumerate(sentence) if not place or (space and not clings[place])]
+        offered = []
+        for start, end in pairwise([*starts, len(sentence)]):
+            part, chosen = sentence[start:end], translations[start:end]
+            rivals = {join(respace(part, chosen)): 0.0}
+            for place in range(start, end) if end - start <= LONGEST_PHRASE else ():
+                if len(choices[place]) > 1:
+                    scores = {
+                        choice: weight + _FLUENCY_WEIGHT * self._fluency(padded[place], choice, padded[place + 2])
+                        for choice, weight in choices[place].items()
+                    }
+                    for choice, score in scores.items():
+                        if (behind := scores[translations[place]] - score) < _FURTHEST_RIVAL and (
+                            choice or not part[1:]
+                        ):
+                            changed = [*chosen[: place - start], choice, *chosen[place - start + 1 :]]
+                            rivals.setdefault(join(respace(part, changed)), max(behind, 0))
+            offered.append(rivals)
+        return offered
+
+    def _translate(
+        self, sentence: Spaced, names: Container[str], invented: Container[str]
+    ) -> tuple[Spaced, list[str], list[Weights]]:
+        """The source in the target's order, each word's translation, and all its choices."""
         sentence = self._join_phrases(sentence) if self.phrases else sentence
         words = [word.lower() for _, word in sentence]
-        choices = [
+        choices: list[Weights] = [
             {self.candidates.quick(word): 0.0}
             if word in invented
             else {word: 0.0}
@@ -54,7 +89,8 @@ class Teacher:
             (space, word), (next_space, next_word) = sentence[place : place + 2]
             sentence[place : place + 2] = (space, next_word), (next_space, word)
             translations[place : place + 2] = translations[place + 1], translations[place]
-        return respace(sentence, translations)
+            choices[place : place + 2] = choices[place + 1], choices[place]
+        return sentence, translations, choices
 
     def _join_phrases(self, sentence: Spaced) -> Spaced:
         joined, start = [], 0
@@ -102,4 +138,6 @@ class Teacher:
         return places
 
     def _fluency(self, *texts: str) -> float:
-        return sum(self.target.affinity(a.rpartition(" ")[2], b.partition(" ")[0]) for a, b in pairwise(texts))
+        return sum(
+            self.target.affinity(a.rpartition(" ")[2], b.partition(" ")[0]) for a, b in pairwise(filter(None, texts))
+        )

@@ -6,7 +6,7 @@ from typing import List, Optional  # noqa: UP035 - fairseq reads these annotatio
 from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from omegaconf import II
 
-from ..decoding.options import SearchOptions
+from ..decoding.options import MARGIN
 from ..models.config import option
 
 Augment = ChoiceEnum(["all", "supervised", "none"])
@@ -28,7 +28,7 @@ class DirectionTranslationConfig(FairseqDataclass):
     lexicons: Optional[str] = option(None, "file made by `serumpun lexicons`")
     augment: Augment = option("none", "directions that get synthetic pairs from --lexicons")  # type: ignore[valid-type]
     draft_weight: Optional[float] = option(None, "what an edit to the lexicons' draft costs in the search")
-    beam_margin: float = option(SearchOptions.margin, "drop hypotheses this many nats behind the best; inf keeps all")
+    beam_margin: float = option(MARGIN, "drop hypotheses this many nats behind the best; inf keeps all")
     denoise: float = option(0.0, "pre-train on monolingual text instead, masking this share of the words")
     valid_directions: Optional[str] = option(None, "directions to validate (default: the supervised ones)")
     valid_size: int = option(0, "while training, validate on the first N pairs of each direction (default: all)")

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairseq_plugins.decoding.options import MARGIN
+
 from .shared import add_encoding, positive
 
 _WINDOW = 2000  # lines that are read ahead and sorted by length
@@ -20,9 +22,9 @@ def arguments(parser: ArgumentParser) -> None:
         "--beam-margin",
         dest="margin",
         type=float,
-        default=2.5,
+        default=MARGIN,
         metavar="NATS",
-        help="drop hypotheses this far behind the best; inf keeps all (default: 2.5)",
+        help="drop hypotheses this far behind the best; inf keeps all (default: %(default)s)",
     )
     parser.add_argument("--length-penalty", type=float, default=1.0, help="higher favours longer output (default: 1)")
     parser.add_argument("--draft-weight", type=float, help="0 for the network alone (default: the model's)")
