@@ -46,7 +46,8 @@ def main(run: Path, nusax: Path, nusawrites: Path) -> None:
     commands = {
         "the default with a dictionary": f"serumpun lexicons '{run}/data' --dictionary '{nusax}/lexicon'",
         "the default with monolingual text": f"""serumpun prepare {splits} --languages {",".join(manifest.languages)} \
-            --mono {text} --columns 'text=*,tgt_text=*,ind_text=ind' --max-length 5000 --out data; serumpun lexicons data""",
+            --mono {text} --columns 'text=*,tgt_text=*,ind_text=ind' --max-length 5000 --out data
+            serumpun lexicons data""",
     }
     for name, command in commands.items():
         with tempfile.TemporaryDirectory() as scratch:

@@ -28,7 +28,7 @@ from serumpun.pretrained.model import Model
 
 GPU = torch.cuda.is_available()
 BATCH = 120 if GPU else 20
-UPDATES = {"small": 40, "indobart": 4, "mbart50": 2}
+UPDATES = {"small": 24, "indobart": 3, "mbart50": 2}
 COMMON = "--optimizer adam --lr 1e-4 --clip-norm 1 --label-smoothing 0.1 --batch-size 999 --log-format none"
 
 

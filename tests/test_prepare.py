@@ -177,7 +177,7 @@ def test_light_commands_import_neither_torch_nor_fairseq(tmp_path, corpus):
     for command in (
         ["--help"],
         ["prepare", "--train", table, "--out", tmp_path / "d"],
-        ["score", "--hyp", table, "--ref", table],
+        ["score", "--hyp", tmp_path / "d" / "test.1.ind.txt", "--ref", tmp_path / "d" / "test.1.jav.txt"],
     ):
         imported = {
             line.split("|")[-1].strip() for line in serumpun(*command, env=environment).ok().stderr.splitlines()
