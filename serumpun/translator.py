@@ -84,7 +84,10 @@ class Translator:
         directions = [Direction(name, target) for name in sources]
         found = decoder(texts, directions, search)
         report_cut_off(found)
-        return list(map(decoder.text, texts, directions, (best for best, *_ in found)))
+        return [
+            decoder.text(text, way, best, search)
+            for text, way, (best, *_) in zip(texts, directions, found, strict=True)
+        ]
 
     def _detect(self, texts: list[str], target: str, options: SearchOptions) -> list[str]:
         others = [language for language in self.languages if language != target] or [target]

@@ -44,20 +44,16 @@ class Decoder:
         lines = []
         for text, source, direction in zip(texts, self.vocabulary.encode(texts), directions, strict=True):
             names = find_names(text) if self.drafts(direction, options) else None
-            lines.append(
-                [
-                    self._request(part, direction, names, options)
-                    for part in split_long(source, longest, self.vocabulary)
-                ]
-            )
+            parts = split_long(source, longest, self.vocabulary)
+            lines.append([self._request(part, direction, names, options) for part in parts])
         found = iter(self._search_by_length(list(chain.from_iterable(lines)), options))
         return [_join([next(found) for _ in parts], options.nbest) for parts in lines]
 
-    def text(self, source: str, direction: Direction, hypothesis: Hypothesis) -> str:
+    def text(self, source: str, direction: Direction, hypothesis: Hypothesis, options: SearchOptions) -> str:
         output = self.vocabulary.decode(hypothesis.ids)
         if not self.vocabulary.lowercase:
             return output
-        if self.lexicons and self.lexicons.covers(direction) and (names := find_names(source)):
+        if self.lexicons and self.drafts(direction, options) and (names := find_names(source)):
             return restore_case(source, output, self.lexicons.translate(source, direction, names))
         return restore_case(source, output)
 
@@ -71,9 +67,8 @@ class Decoder:
         if names is None or not self.lexicons:
             return Request(source, frame, limit)
         offered = self.lexicons.teacher(direction).offer(spaced_words(self.vocabulary.decode(source)), names)
-        return Request(
-            source, frame, limit, [[self._choice(*item, names) for item in word.items()] for word in offered]
-        )
+        draft = [[self._choice(text, behind, names) for text, behind in word.items()] for word in offered]
+        return Request(source, frame, limit, draft)
 
     def _choice(self, text: str, behind: float, names: set[str]) -> Choice:
         ids, verbatim = self.spell(text)

@@ -62,7 +62,7 @@ class DraftDistance:
         offered, excess = (self.sentence[rows], columns), excess[rows, columns]
         arrays = (
             *(rows * log_probs.shape[1] + self.pieces[offered], weights[rows] * excess),
-            *(self.verbatim[offered] & (excess < 1e-4), weights, weights * (self.before_word[:, -1] - least)),
+            *(self.verbatim[offered] & (excess < 0.5), weights, weights * (self.before_word[:, -1] - least)),
         )
         cells, charges, certain, flat, to_end = (torch.from_numpy(array).to(log_probs.device) for array in arrays)
         in_draft, ending = log_probs.take(cells).masked_fill_(certain, 0) - charges, log_probs[:, EOS] - to_end

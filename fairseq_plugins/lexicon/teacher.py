@@ -55,19 +55,26 @@ class Teacher:
             part, chosen = sentence[start:end], translations[start:end]
             rivals = {join(respace(part, chosen)): 0.0}
             for place in range(start, end) if end - start <= LONGEST_PHRASE else ():
-                if len(choices[place]) > 1:
-                    scores = {
-                        choice: weight + _FLUENCY_WEIGHT * self._fluency(padded[place], choice, padded[place + 2])
-                        for choice, weight in choices[place].items()
-                    }
-                    for choice, score in scores.items():
-                        if (behind := scores[translations[place]] - score) < _FURTHEST_RIVAL and (
-                            choice or not part[1:]
-                        ):
-                            changed = [*chosen[: place - start], choice, *chosen[place - start + 1 :]]
-                            rivals.setdefault(join(respace(part, changed)), max(behind, 0))
+                for rival, behind in self._rivals(choices[place], *padded[place : place + 3]):
+                    if rival or len(part) == 1:
+                        changed = [*chosen[: place - start], rival, *chosen[place - start + 1 :]]
+                        rivals.setdefault(join(respace(part, changed)), behind)
             offered.append(rivals)
         return offered
+
+    def _rivals(self, choices: Weights, before: str, chosen: str, after: str) -> list[tuple[str, float]]:
+        if len(choices) == 1:
+            return []
+        scores = {c: weight + _FLUENCY_WEIGHT * self._fluency(before, c, after) for c, weight in choices.items()}
+        behind = ((rival, max(scores[chosen] - score, 0)) for rival, score in scores.items() if rival != chosen)
+        return [(rival, nats) for rival, nats in behind if nats < _FURTHEST_RIVAL]
+
+    def _options(self, word: str, names: Container[str], invented: Container[str]) -> Weights:
+        if word in invented:
+            return {self.candidates.quick(word): 0.0}
+        if word in names and self.source.counts.get(word, 0) < _ORDINARY_WORD:
+            return {word: 0.0}
+        return self.choices(word)
 
     def _translate(
         self, sentence: Spaced, names: Container[str], invented: Container[str]
@@ -75,14 +82,7 @@ class Teacher:
         """The source in the target's order, each word's translation, and all its choices."""
         sentence = self._join_phrases(sentence) if self.phrases else sentence
         words = [word.lower() for _, word in sentence]
-        choices: list[Weights] = [
-            {self.candidates.quick(word): 0.0}
-            if word in invented
-            else {word: 0.0}
-            if word in names and self.source.counts.get(word, 0) < _ORDINARY_WORD
-            else self.choices(word)
-            for word in words
-        ]
+        choices = [self._options(word, names, invented) for word in words]
         translations = self._most_fluent(choices)
         sentence = list(sentence)
         for place in self._swaps(words, translations):

@@ -187,7 +187,8 @@ class DirectionTranslationTask(FairseqTask):
         report_cut_off(found)
         if self.hypothesis_files:
             for index, text, direction, hypotheses in zip(sample["id"].tolist(), texts, directions, found, strict=True):
-                self.hypothesis_files.add(index, direction, generator.decoder.text(text, direction, hypotheses[0]))
+                translation = generator.decoder.text(text, direction, hypotheses[0], generator.options)
+                self.hypothesis_files.add(index, direction, translation)
         return [[as_fairseq(hypothesis) for hypothesis in hypotheses] for hypotheses in found]
 
     @property
