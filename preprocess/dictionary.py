@@ -55,5 +55,5 @@ def read_dictionary(paths: Sequence[Path], options: ReadOptions) -> tuple[dict[D
 
 def _entry(cell: str) -> list[str]:
     """A cell's alternatives, as in "omah, griya (polite)"."""
-    alternatives = map(words, re.split("[,;/]", _REMARK.sub(" ", normalise(cell).lower())))
+    alternatives = (words(normalise(text).lower()) for text in re.split("[,;/\n]", _REMARK.sub(" ", cell)))
     return [" ".join(found) for found in alternatives if 0 < len(found) <= LONGEST_PHRASE and all(map(is_plain, found))]
