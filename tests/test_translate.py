@@ -96,6 +96,7 @@ def test_sampling_repeats_with_its_seed(demo, translator):
 def test_it_answers_line_by_line_and_ends_quietly(demo):
     command = [BIN / "serumpun", "translate", demo / "model", "--to", "jav"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
     for stop, code in ((lambda process: process.send_signal(signal.SIGINT), 130), (close_the_pipe, 141)):
         with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
             print(text(demo, "ind")[0], file=process.stdin, flush=True)
