@@ -6,8 +6,9 @@ language. Imported subword models are renumbered to this order, so no offset exi
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import sentencepiece
@@ -75,6 +76,12 @@ class Vocabulary:
         if threads == 1 or not cased:  # given a list, SentencePiece starts a thread even for one word
             return list(map(self.processor.encode, cased))
         return self.processor.encode(cased, num_threads=threads)
+
+    def used_ids(self, sentences: Iterable[str], threads: int) -> set[int]:
+        stream, used = iter(sentences), set[int]()
+        while block := list(islice(stream, 20_000)):
+            used.update(*self.encode(block, threads))
+        return used
 
     def decode(self, ids: Sequence[int]) -> str:
         return normalise(self.processor.decode([index for index in ids if index < self.piece_count]))

@@ -1,11 +1,11 @@
 """The pieces that each language is written with. An export scores only those, and its source's own."""
 
-from itertools import islice
 from pathlib import Path
 
 from fairseq_plugins.files import read_versioned, write_json
 from fairseq_plugins.manifest import Manifest
 from fairseq_plugins.vocabulary import Vocabulary
+from preprocess.parallel import available_cores
 
 FORMAT = 1
 SHORTLIST_FILE = "shortlists.json"
@@ -14,9 +14,7 @@ SHORTLIST_FILE = "shortlists.json"
 def save_shortlists(folder: Path, manifest: Manifest, vocabulary: Vocabulary) -> None:
     pieces = {}
     for language in manifest.languages:
-        sentences, used = manifest.sentences("train", language), set[int]()
-        while block := list(islice(sentences, 20_000)):
-            used.update(*vocabulary.encode(block))
+        used = vocabulary.used_ids(manifest.sentences("train", language), available_cores())
         pieces[language] = [vocabulary.symbols[index] for index in sorted(used)]
     write_json(folder / SHORTLIST_FILE, {"format": FORMAT, "pieces": pieces}, indent=None)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -60,11 +59,8 @@ class Model:
 
     def trimmed_to(self, sentences: Iterable[str]) -> "Model":
         """Keep the pieces that these normalised sentences need, all single characters, and all tags."""
-        old, stream = self.vocabulary, iter(sentences)
-        used: set[int] = set()
-        while block := list(islice(stream, 20_000)):
-            used.update(*old.encode(block, available_cores()))
-        subword_model, kept = trim(old.subword_model, used)
+        old = self.vocabulary
+        subword_model, kept = trim(old.subword_model, old.used_ids(sentences, available_cores()))
         return self._with_rows(
             Vocabulary(subword_model, old.controls, old.lowercase), [*kept, *range(old.piece_count, len(old))]
         )
