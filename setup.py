@@ -25,6 +25,7 @@ setup(
         "numpy>=2",
         "openpyxl",
         "protobuf",
+        "python-calamine>=0.12",
         "rapidfuzz>=3.8",
         "sacrebleu[ja]>=2.4",
         "scikit-learn",

@@ -52,6 +52,8 @@ TABLES = {
     "quoted-break.tsv": table([*ROWS[:2], ("Dua\nbaris", "Rong larik")], delimiter="\t"),
     "unquoted.tsv": "id\tjv\n" + "".join(f"{a}\t{b}\n" for a, b in ROWS),
     "from-excel.txt": table(ROWS, delimiter="\t"),
+    "ind-jav.txt": table(ROWS, delimiter="\t"),
+    "failed-formulas.csv": table([*ROWS, ("#N/A", "#NAME?")]),
     "packed.csv.gz": gzip.compress(table(ROWS).encode()),
 }
 
@@ -69,6 +71,28 @@ def test_workbook(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "corpus.xlsx")
     assert read(tmp_path / "corpus.xlsx") == (["ind", "jav"], ROWS)
+
+
+def test_a_libreoffice_workbook(tmp_path):
+    def row(cells):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{''.join(map(cell.format, cells))}</table:table-row>"
+
+    number = '<table:table-cell office:value-type="float" office:value="1945" table:number-columns-repeated="2"/>'
+    rows = (
+        "".join(map(row, [["Corpus"], ["Indonesia", "Jawa"], *ROWS])) + f"<table:table-row>{number}</table:table-row>"
+    )
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<office:spreadsheet><table:table table:name="A">{rows}</table:table></office:spreadsheet>',
+    }
+    assert read(write(tmp_path / "a.ods", zipped(**members))) == (["ind", "jav"], [*ROWS, ("1945", "1945")])
+
+
+def test_a_column_with_no_header_is_reported(tmp_path):
+    (source,) = find_sources([write(tmp_path / "a.csv", "ind,jav,,\na,b,c,\n")], ReadOptions())
+    assert source.notes == [f"{tmp_path / 'a.csv'}: skipped the columns number 3"]
 
 
 def test_a_stray_quote_in_a_tsv_swallows_nothing(tmp_path):
@@ -118,6 +142,12 @@ def zipped(**members):
 REFUSED = {
     "empty.csv": ("", "is empty"),
     "unnamed.csv": (table(ROWS, ("src", "tgt")), "--columns"),
+    "words.csv": (
+        table([("rumah", "omah")] * 9 + [("dan", "lan"), ("air", "banyu")], ("kata", "arti")),
+        "words.csv:1: ",
+    ),
+    "cut.ods": ("not a workbook", "damaged"),
+    "cut.csv.bz2": ("not packed", "cut.csv.bz2 is damaged"),
     "twice.csv": (table(ROWS, ("Javanese", "jv")), "name one language"),
     "latin.csv": (table(ROWS).encode("cp1252"), r"latin.csv:2: .*--encoding"),
     "wide.tsv": (table(ROWS, delimiter="\t").encode("utf-16"), r"wide.tsv:1: .*--encoding"),

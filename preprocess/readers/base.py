@@ -74,7 +74,9 @@ class InputFile:
             else:
                 with _OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as file:
                     yield file
-        except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile) as error:
+        except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError) as error:
+            if isinstance(error, OSError) and error.errno:  # the system's own, not gzip's or bz2's
+                raise
             raise UserError(f"{self} is damaged or cut short ({error}). Copy or download it again.") from None
 
     def lines(self, encoding: str = "utf-8", newline: str = "\n") -> Iterator[str]:
@@ -84,7 +86,7 @@ class InputFile:
 
 def decoded_lines(file: IO[bytes], name: str, encoding: str, newline: str = "\n") -> Iterator[str]:
     """Lines with their ends. Only a line feed ends one, unless `newline` says otherwise."""
-    fix = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    fix = "Save it as UTF-8, or name the encoding of all the files, as in --encoding cp1252 or --encoding utf-16."
     try:
         text = io.TextIOWrapper(file, encoding, "surrogateescape", newline)
     except LookupError:

@@ -8,13 +8,15 @@ from fairseq_plugins.errors import UserError
 
 from .aligned import aligned_sources
 from .base import InputFile, ReadOptions, Source, language_in_name
-from .tables import delimited_table, workbook_tables
+from .delimited import delimited_table
 from .tmx import tmx_source
+from .workbooks import WORKBOOKS, workbook_tables
 
 MAX_ARCHIVE = 200 * 2**30  # bytes, unpacked
 MAX_EXPANSION = 200  # text shrinks about threefold, and a zip bomb a thousandfold
-TABLES = (".csv", ".tsv", ".xlsx", ".tmx")
+TABLES = (".csv", ".tsv", ".tmx", *WORKBOOKS)
 STRUCTURED = (*TABLES, ".zip")
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _NEVER_TEXT = (".xml", ".ids", ".md", ".json", ".pdf")
 
 
@@ -24,11 +26,11 @@ def all_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool =
         found: list[Source] = []
         texts = []
         for file in group:
-            if file.suffix in (".xls", ".ods", ".numbers", ".docx"):
+            if file.suffix in (".numbers", ".fods", ".xlsb", ".docx", ".doc", ".odt", ".rtf", ".pdf"):
                 raise UserError(f"{file}: {file.suffix} files cannot be read. Save it as .xlsx or .csv.")
             if file.suffix == ".tmx":
                 found.append(tmx_source(file, options))
-            elif file.suffix == ".xlsx":
+            elif file.suffix in WORKBOOKS:
                 found += workbook_tables(file, options)
             elif table := delimited_table(file, options, required=file.suffix in TABLES):
                 found.append(table)
@@ -83,7 +85,7 @@ def _file_groups(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[
             f
             for f in members
             if f.suffix in TABLES
-            and (not texts or f.suffix in (".xlsx", ".tmx") or delimited_table(f, options, required=False))
+            and (not texts or f.suffix not in (".csv", ".tsv") or delimited_table(f, options, required=False))
         ]
         chosen = [file for file in members if file in texts or file in tables or file.suffix == ".scores"]
         yield chosen, [file for file in members if file not in chosen]
@@ -94,6 +96,8 @@ def _zip_members(path: Path) -> list[InputFile]:
     with InputFile(path).open() as stream, zipfile.ZipFile(stream) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
     for member in members:
+        if member.flag_bits & 1 or member.compress_type not in _ZIP_METHODS:
+            raise UserError(f"{path} has a password or an unusual compression. Unpack it yourself.")
         name = PurePosixPath(member.filename.replace("\\", "/"))
         if name.is_absolute() or ".." in name.parts:
             raise UserError(f"{path} is refused: its member {member.filename} points outside the archive.")

@@ -1,102 +1,22 @@
-"""Tables with a column per language: CSV, TSV and Excel workbooks."""
+"""Finding a table's header, and the column of each language."""
 
-import csv
 import re
-import zipfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import islice
 
 from fairseq_plugins.errors import UserError
 
-from .base import MAX_LINE, InputFile, ReadOptions, Source, language_in_name
+from .base import InputFile, ReadOptions, Source, language_in_name
 
 Rows = Callable[[], Iterator[tuple[int, list[str]]]]  # with their line numbers
-MAX_WORKBOOK = 2 * 2**30  # bytes, unpacked
-_HEAD = 50  # rows in which to look for the header
+HEAD = 50  # rows in which to look for the header
+_FULL_ROWS_IN_A_TITLE = 5
 _IDENTIFIER = re.compile(r"\S*[\d/_]\S*|[\W\d]*")
-csv.field_size_limit(MAX_LINE)
+# What a spreadsheet leaves of a failed formula, or of a sentence that starts like one.
+_FORMULA_ERRORS = frozenset("#N/A #NAME? #REF! #VALUE! #DIV/0! #NUM! #NULL! #ERROR!".split())
 
 
-def delimited_table(file: InputFile, options: ReadOptions, required: bool = True) -> Source | None:
-    """Read `file` with the separator under which its header names the most languages."""
-    if not required and language_in_name(file.name, options):
-        return None
-    head = list(islice(file.lines(options.encoding, newline=""), _HEAD))
-
-    def languages_found(separator: str) -> int:
-        rows = (next(csv.reader([line], delimiter=separator), []) for line in head)
-        return max((len(_header(row, file, options)) for row in rows), default=0)
-
-    separator = max("\t,;|" if file.suffix != ".csv" else ",;\t|", key=languages_found)
-    if not required and languages_found(separator) < 2:
-        return None
-    quoted = separator in ",;" or _is_quoted(file, separator, options)
-    return _source(file, str(file), partial(_delimited_rows, file, separator, quoted, options), options)
-
-
-def _delimited_rows(file: InputFile, separator: str, quoted: bool, options: ReadOptions) -> Iterator:
-    lines = file.lines(options.encoding, newline="" if quoted else "\n")
-    if not quoted:
-        yield from enumerate((line.split(separator) for line in lines), 1)
-        return
-    reader, start = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True), 1
-    try:
-        for row in reader:
-            yield start, row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"{file}:{start}: a quotation mark opens a cell and does not close it ({error}). "
-            'Put the whole cell in quotes and double the quotes inside it: "He said ""yes""".'
-        ) from None
-
-
-def _is_quoted(file: InputFile, separator: str, options: ReadOptions) -> bool:
-    """Spreadsheets quote tab-separated cells. In most corpora, though, a quotation mark is just text."""
-    found = False
-    try:
-        for _, row in _delimited_rows(file, separator, True, options):
-            joined = "".join(row)
-            if separator in joined:  # an opening quote has swallowed its neighbours
-                return False
-            found = found or bool(joined)
-    except UserError:
-        return False
-    return found and any('"' in line or "\r" in line.rstrip("\r\n") for line in file.lines(options.encoding))
-
-
-def workbook_tables(file: InputFile, options: ReadOptions) -> list[Source]:
-    import openpyxl
-
-    def rows(sheet: str | None) -> Iterator:
-        """A sheet's rows or, with no sheet, the sheets' names."""
-        with file.open() as stream:
-            if sum(member.file_size for member in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK:
-                raise UserError(f"{file} unpacks to more than {MAX_WORKBOOK >> 30} GB. Save it as CSV.")
-            try:
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-                if sheet is None:
-                    yield from (found.title for found in book.worksheets)
-                    return
-                book[sheet].reset_dimensions()  # some programs store a wrong size
-                for number, row in enumerate(book[sheet].values, 1):
-                    yield number, ["" if cell is None else str(cell).replace("_x000D_", " ") for cell in row]
-            except (KeyError, ValueError, SyntaxError) as error:
-                raise UserError(f"{file} cannot be read as an Excel workbook ({error}). Save it again.") from None
-
-    sheets = list(rows(None))
-    with_header = [
-        name for name in sheets if any(len(_header(r, file, options)) > 1 for _, r in islice(rows(name), _HEAD))
-    ]
-    sources = [_source(file, f"{file} ({name})", partial(rows, name), options) for name in with_header or sheets[:1]]
-    sources[0].notes += [
-        f"{file}: skipped the sheet {name}" for name in sheets if with_header and name not in with_header
-    ]
-    return sources
-
-
-def _header(row: list[str], file: InputFile, options: ReadOptions) -> dict[int, str]:
+def header_languages(row: list[str], file: InputFile, options: ReadOptions) -> dict[int, str]:
     found = {}
     for column, cell in enumerate(row):
         language = options.columns.get(cell.strip().lower()) or options.language(cell)
@@ -109,18 +29,23 @@ def _header(row: list[str], file: InputFile, options: ReadOptions) -> dict[int, 
     return found
 
 
-def _source(file: InputFile, name: str, rows: Rows, options: ReadOptions) -> Source:
-    head = [(number, row) for number, row in islice(rows(), 4 * _HEAD) if "".join(row).strip()]
+def table_source(file: InputFile, name: str, rows: Rows, options: ReadOptions, is_text: bool = True) -> Source:
+    head = [(number, row) for number, row in islice(rows(), 4 * HEAD) if "".join(row).strip()]
     if not head:
         raise UserError(f"{name} is empty.")
-    counts = [len(_header(row, file, options)) for _, row in head[:_HEAD]]
+    counts = [len(header_languages(row, file, options)) for _, row in head[:HEAD]]
     place = next((place for place, count in enumerate(counts) if count > 1), counts.index(max(counts)))
     header_line, header = head[place]
     columns = {
         column: language
-        for column, language in _header(header, file, options).items()
+        for column, language in header_languages(header, file, options).items()
         if options.wants(language) and not _holds_identifiers(header[column], column, head[place + 1 :], options)
     }
+    full_above = sum(all(_cell(row, column) for column in columns) for _, row in head[:place])
+    # Short words are often language codes too, so a word list can have a row that looks like a header.
+    is_data = full_above > _FULL_ROWS_IN_A_TITLE and all(len(header[column].strip()) < 4 for column in columns)
+    if is_data and not options.languages and not options.columns:
+        (header_line, header), columns = head[0], {}
     if not columns:
         raise UserError(
             f"{name}:{header_line}: no header names {' or '.join(options.languages) or 'a language'}. "
@@ -138,7 +63,7 @@ def _source(file: InputFile, name: str, rows: Rows, options: ReadOptions) -> Sou
         for number, row in rows():
             if number <= header_line:
                 continue
-            if len(row) > width and file.suffix != ".xlsx" and "".join(row[width:]).strip():
+            if len(row) > width and is_text and "".join(row[width:]).strip():
                 raise UserError(
                     f"{name}:{number}: found {len(row)} cells under {width} headers. "
                     "Put quotes around a cell that holds the separator."
@@ -147,21 +72,28 @@ def _source(file: InputFile, name: str, rows: Rows, options: ReadOptions) -> Sou
                 row = row + [""] * (width - len(row))
             found = tuple(row[column] for column in columns)
             if found != repeated_header:
-                yield found
+                yield (
+                    found if _FORMULA_ERRORS.isdisjoint(found) else tuple(c * (c not in _FORMULA_ERRORS) for c in found)
+                )
 
     repeated_header = tuple(header[column] for column in columns)
-    skipped = [cell.strip() for column, cell in enumerate(header) if column not in columns and cell.strip()]
+    filled = sorted({column for _, row in head[place:] for column in range(len(row)) if _cell(row, column)})
+    skipped = [_cell(header, column) or f"number {column + 1}" for column in filled if column not in columns]
     notes = [f"{name}: skipped the columns {', '.join(skipped)}"] if skipped else []
     if place:
-        notes.append(f"{name}: skipped {place} rows above the header")
+        notes.append(f"{name}: skipped {place} row{'s' * (place > 1)} above the header")
     return Source(name, languages, cells, notes=notes)
+
+
+def _cell(row: list[str], column: int) -> str:
+    return row[column].strip() if column < len(row) else ""
 
 
 def _holds_identifiers(label: str, column: int, rows: list[tuple[int, list[str]]], options: ReadOptions) -> bool:
     """`id` and `No` are language codes too, so the cells decide."""
     if len(label.strip()) > 3 or label.strip().lower() in options.columns:
         return False
-    cells = [row[column].strip() for _, row in rows if column < len(row) and row[column].strip()]
+    cells = [cell for _, row in rows if (cell := _cell(row, column))]
     if not cells:
         return label.strip().lower() in ("id", "no")
     return sum(bool(_IDENTIFIER.fullmatch(cell)) and cell.isascii() for cell in cells) > 0.8 * len(cells)
