@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import socket
+import sys
 import time
 from functools import partial
 
@@ -95,6 +96,34 @@ def test_two_workers_train_like_one(data, checkpoint, tmp_path):
     }
     one, two = ({k: v for k, v in run.logged("valid")[-1].items() if "bleu" in k} for run in (alone, together))
     assert one == two and float(one["valid_bleu"]) > 0
+
+
+def keep_the_backend_of_gpus():
+    from fairseq_plugins import fairseq_setup
+
+    on_cpus, wrapper = fairseq_setup._distribute_on_cpus, torch.nn.parallel.DistributedDataParallel
+
+    def distribute(args):
+        on_cpus(args)
+        args.ddp_backend = "pytorch_ddp"
+
+    def wrap(module, device_ids, output_device, **options):
+        print("wrapped by torch")
+        return wrapper(module, **options)
+
+    fairseq_setup._distribute_on_cpus = distribute
+    sys.modules["fairseq.models.distributed_fairseq_model"].DistributedDataParallel = wrap
+
+
+@pytest.mark.parametrize("more", [[], ["--train-only-new"]])
+def test_the_default_backend_trains_like_one_worker(data, tmp_path, more):
+    """fairseq allows it on GPUs only. The last round has a single pair, so one rank gets a dummy."""
+    options = "--directions ind-{jav,sun,ban} --epoch-size 9 --batch-size 1 --max-update 5 --no-eval-bleu".split()
+    options += [*EXACT, *more, "--batch-size-valid", 60]
+    train(data, tmp_path / "one", *options, "--update-freq", 4).ok()
+    log = train_on_two(data, tmp_path / "two", *options, "--update-freq", 2, before=[keep_the_backend_of_gpus] * 2)
+    assert "wrapped by torch" in log.stdout
+    assert same_weights(weights_in(tmp_path / "one"), weights_in(tmp_path / "two"), atol=1e-5)
 
 
 def test_six_updates_equal_three_a_kill_and_three(data, checkpoint, tmp_path):

@@ -112,3 +112,16 @@ def test_each_tag_gives_its_own_target(tmp_path):
 def test_unsupported_options_are_refused(data, checkpoint):
     fairseq("generate", data, "--path", checkpoint, "--no-repeat-ngram-size", 3).refused("--no-repeat-ngram-size")
     fairseq("interactive", data, "--path", checkpoint, input="a\n").refused("one direction")
+
+
+def test_a_test_line_longer_than_the_model_and_the_batch_is_translated_whole(corpus, checkpoint, model, tmp_path):
+    lines = ["di 1", " ".join(numbered(corpus, 150)), "di 2"]
+    test = write(tmp_path / "test.tsv", "ind\tjav\n" + "".join(f"{line}\tx\n" for line in lines))
+    serumpun(
+        "prepare", "--train", corpus / "train.csv", "--test", test, "--vocabulary", model, "--out", tmp_path / "d"
+    ).ok()
+    fairseq(
+        "generate", tmp_path / "d", "--path", checkpoint, "--max-tokens", 50, "--beam", 4, "--hyp-dir", tmp_path
+    ).ok()
+    output = lines_of(tmp_path / "ind-jav.txt")
+    assert output == Translator.load(model).translate(lines, "jav") and len(output[1].split()) > 128

@@ -4,21 +4,24 @@ import pickle
 import re
 import shutil
 from collections import Counter
-from functools import partial
+from dataclasses import replace
+from functools import partial, partialmethod
 
 import numpy as np
 import pytest
 import torch
-from commands import TINY, fairseq, serumpun, train, write
+from commands import BIN, ROOT, TINY, execute, fairseq, serumpun, train, write
 from hypothesis import given
 from hypothesis import strategies as st
 from models import same_weights, weights_in
 
 from fairseq_plugins.data.binary import Sentences
-from fairseq_plugins.data.pairs import PairDataset, Pairs
+from fairseq_plugins.data.pairs import PairDataset, Pairs, fill_last_round
 from fairseq_plugins.data.sampling import direction_shares, draw
 from fairseq_plugins.directions import Direction
 from fairseq_plugins.layout import Frame
+from fairseq_plugins.model_folder import load_network
+from fairseq_plugins.models.config import ARCHITECTURES
 
 QUICK = ["--batch-size", 32, "--disable-validation"]
 
@@ -205,3 +208,53 @@ def test_the_model_folder_has_no_head_and_no_optimiser(data, checkpoint, tmp_pat
     state = torch.load(tmp_path / "model" / "model.pt")
     assert "last_optimizer_state" not in state and not any(name.startswith("tlp") for name in state["model"])
     assert set(json.loads((tmp_path / "model" / "model.json").read_text())["directions"].values()) == {"supervised"}
+
+
+@pytest.mark.parametrize("name", ["cll_mbart", "cll_mbart_base"])
+def test_the_large_architectures_come_back_from_their_checkpoints(data, tmp_path, name):
+    options = "--encoder-embed-dim 48 --encoder-layers 1 --max-update 1".split()
+    train(data, tmp_path, *QUICK, "--arch", name, *options).ok()
+    serumpun("pack", tmp_path / "checkpoint_last.pt", "--data", data, "--out", tmp_path / "model").ok()
+    expected = replace(ARCHITECTURES[name], embed_dim=48, ffn_dim=48, encoder_layers=1, positions=128)
+    assert load_network(tmp_path / "model").spec.shape == expected
+
+
+def test_a_copy_of_the_plugin_is_the_one_that_trains(data, tmp_path):
+    """It lies beside the installed one, and has neither of the other packages to import."""
+    copy = shutil.copytree(ROOT / "fairseq_plugins", tmp_path / "cluster" / "fairseq_plugins")
+    write(copy / "__init__.py", "import sys; sys.modules.update(preprocess=None, serumpun=None); print('the copy')")
+    options = ["--user-dir", copy, "--task", "direction_translation", *TINY, *QUICK, "--max-update", 1]
+    assert "the copy" in execute(BIN / "fairseq-train", data, *options, cwd=tmp_path).ok().stdout
+    assert (tmp_path / "checkpoints" / "checkpoint_last.pt").exists()
+
+
+def test_a_changed_batch_size_is_noticed(data, checkpoint, tmp_path):
+    shutil.copy(checkpoint, tmp_path)
+    log = train(data, tmp_path, *QUICK, "--directions", "centred", "--batch-size", 16, "--max-update", 81).ok().stdout
+    assert "repeats or skips some pairs" in log
+
+
+def load_in_processes_as_on_a_gpu():
+    from fairseq.data import iterators
+
+    iterators.EpochBatchIterator.__init__ = partialmethod(with_a_worker, iterators.EpochBatchIterator.__init__)
+
+
+def with_a_worker(iterator, initialise, *arguments, **options):
+    initialise(iterator, *arguments, **{**options, "num_workers": 1})
+
+
+def test_loader_processes_get_each_epochs_own_pairs(data, tmp_path):
+    options = [*QUICK, "--epoch-size", 64, "--max-epoch", 2]
+    train(data, tmp_path / "plain", *options).ok()
+    arguments = [*TINY, *options, "--cpu", "--save-dir", tmp_path / "loaded"]
+    epochs = fairseq("train", data, *arguments, before=load_in_processes_as_on_a_gpu).logged("train")
+    assert len({epoch["train_wpb"] for epoch in epochs}) == 2
+    assert same_weights(weights_in(tmp_path / "plain"), weights_in(tmp_path / "loaded"))
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=9), st.integers(1, 8))
+def test_no_worker_is_idle_while_another_has_pairs_to_spare(sizes, workers):
+    batches = fill_last_round(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]), workers)
+    assert sorted(np.concatenate(batches)) == list(range(sum(sizes)))
+    assert all(len(batch) == 1 for batch in batches[len(batches) - len(batches) % workers :])
