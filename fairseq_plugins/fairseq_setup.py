@@ -14,7 +14,7 @@ import torch
 from fairseq import checkpoint_utils
 from fairseq.file_io import PathManager
 
-from .errors import UserError
+from .errors import UserError, explanation
 from .files import link_or_copy
 from .model_folder import read_checkpoint
 
@@ -85,14 +85,11 @@ def install() -> None:
     show_traceback, load = sys.excepthook, checkpoint_utils.load_checkpoint_to_cpu
 
     def show(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
-        cause: BaseException | None = error
-        while cause is not None and not isinstance(cause, UserError | OSError):
-            cause = cause.__context__
-        if cause is not None:
-            print(f"error: {cause}", file=sys.stderr)
+        if message := explanation(error):
+            print(f"error: {message}", file=sys.stderr)
         elif re.search("Connection (closed|reset) by peer", str(error)):
             print("error: another worker has stopped, so this one stops too. Its log has the cause.", file=sys.stderr)
-        else:
+        elif kind is not KeyboardInterrupt:
             show_traceback(kind, error, traceback)
 
     def load_or_explain(path: str, *args: Any, **kwargs: Any) -> Any:

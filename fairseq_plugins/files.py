@@ -27,21 +27,21 @@ def new_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
+def new_folder(path: Path, command: str) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` if the block succeeds.
 
-    Each folder lists what was written to it, so that a rerun replaces only our own files.
+    Each folder lists what was written to it, and by which `command`, so that a rerun replaces only its own files.
     """
     path = path.resolve()
-    _refuse_foreign_files(path)
+    _refuse_foreign_files(path, command)
     path.parent.mkdir(parents=True, exist_ok=True)
     with _scratch_folder(path.with_name(f".partial-{path.name}"), path) as scratch:
         draft = scratch / "new"
         draft.mkdir()
         yield draft
-        write_json(draft / INVENTORY, _contents(draft))
+        write_json(draft / INVENTORY, {"command": command, "files": sorted(_contents(draft))})
         if path.exists():
-            _refuse_foreign_files(path)
+            _refuse_foreign_files(path, command)
             path.rename(scratch / "old")
         draft.rename(path)
 
@@ -67,18 +67,20 @@ def _scratch_folder(scratch: Path, path: Path) -> Iterator[Path]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _contents(folder: Path) -> list[str]:
-    names = (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
-    return sorted(name for name in names if Path(name).name not in (INVENTORY, ".DS_Store"))
+def _contents(folder: Path) -> Iterator[str]:
+    for file in folder.rglob("*"):
+        if file.name not in (INVENTORY, ".DS_Store") and (file.is_symlink() or not file.is_dir()):
+            yield file.relative_to(folder).as_posix()
 
 
-def _refuse_foreign_files(path: Path) -> None:
+def _refuse_foreign_files(path: Path, command: str) -> None:
     if path.is_file():
         raise UserError(f"{path} is a file, and a folder is to be written there. Choose another name.")
-    ours = read_json(path / INVENTORY) if (path / INVENTORY).exists() else []
-    if foreign := sorted(set(_contents(path)) - set(ours)):
+    listed = read_json(path / INVENTORY) if (path / INVENTORY).exists() else None
+    ours = set(listed["files"]) if isinstance(listed, dict) and listed["command"] == command else set()
+    if foreign := next((name for name in _contents(path) if name not in ours), None):
         raise UserError(
-            f"{path} holds {foreign[0]}, which this command did not write and would delete. "
+            f"{path} holds {foreign}, which this command did not write and would delete. "
             "Move it away, or choose another output folder."
         )
 
@@ -119,6 +121,16 @@ def read_versioned(path: Path, version: int, what: str) -> dict[str, Any]:
     if not path.is_file():
         raise UserError(f"{path.parent} is not {what}: it has no {path.name}.")
     return without_version(read_json(path), version, str(path))
+
+
+@contextmanager
+def expecting_our_fields(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError) as error:
+        raise UserError(
+            f"{path} was edited, or is another kind of file (at {error}). Make it or copy it again."
+        ) from None
 
 
 def without_version(stored: Any, version: int, name: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from itertools import permutations
 from pathlib import Path
 
 from .directions import Direction
-from .files import read_versioned, stored_lines, write_json
+from .files import expecting_our_fields, read_versioned, stored_lines, write_json
 
 FORMAT = 1
 SPLITS = ("train", "valid", "test")
@@ -41,7 +41,8 @@ class Manifest:
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
         stored = read_versioned(folder / "manifest.json", FORMAT, "a folder made by `serumpun prepare`")
-        return cls(folder, **{**stored, "corpora": [Corpus(**corpus) for corpus in stored["corpora"]]})
+        with expecting_our_fields(folder / "manifest.json"):
+            return cls(folder, **{**stored, "corpora": [Corpus(**corpus) for corpus in stored["corpora"]]})
 
     def save(self) -> None:
         fields = asdict(self)

@@ -53,7 +53,8 @@ def save_model(folder: Path, spec: ModelSpec, vocabulary: Vocabulary, weights: W
         "optimizer_history": [{"lr_scheduler_state": {}}],
         "extra_state": {},
     }
-    torch.save(state, folder / WEIGHTS_FILE)
+    with (folder / WEIGHTS_FILE).open("wb") as file:  # given a path, torch hides why a write failed
+        torch.save(state, file)
 
 
 def load_weights(folder: Path) -> Weights:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .directions import ZERO_SHOT, Direction
-from .files import read_versioned, without_version, write_json
+from .files import expecting_our_fields, read_versioned, without_version, write_json
 from .layout import Layout
 from .vocabulary import Vocabulary
 
@@ -64,5 +64,6 @@ class ModelSpec:
 
 def load_spec(folder: Path) -> tuple[ModelSpec, Vocabulary]:
     what = "a model (a run's model/ folder, or one made by `serumpun import`)"
-    spec = ModelSpec.from_dict(read_versioned(folder / SPEC_FILE, FORMAT, what))
+    with expecting_our_fields(folder / SPEC_FILE):
+        spec = ModelSpec.from_dict(read_versioned(folder / SPEC_FILE, FORMAT, what))
     return spec, Vocabulary.load(folder, spec.lowercase, spec.fingerprint)

@@ -73,7 +73,7 @@ def _sentence(lexicon: dict[str, list[dict[str, str]]], name: str, meaning: int)
 def write_corpus(out: Path, sentences: int, seed: int) -> None:
     rng = random.Random(seed)
     lexicon = _lexicon(rng)
-    with new_folder(out) as folder:
+    with new_folder(out, "demo-corpus") as folder:
         for split, count in (("valid", 40), ("test", 60), ("train", sentences)):
             meanings = [rng.getrandbits(64) for _ in range(count)]
             with (folder / f"{split}.csv").open("w", encoding="utf-8", newline="") as file:

@@ -50,7 +50,7 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
     if len(languages) > MAX_LANGUAGES:
         raise UserError(f"Found {len(languages)} languages, and the limit is {MAX_LANGUAGES}. Choose with --languages.")
     given = _given_vocabulary(settings, languages)
-    with new_folder(out) as folder:
+    with new_folder(out, "prepare") as folder:
         manifest = Manifest(folder, languages, [], "", bool(settings.lowercase), {})
         text = _TextWriter(manifest, settings)
         text.notes += [note for group in sources.values() for source in group for note in source.notes]

@@ -18,17 +18,18 @@ Trains from one source into two similar targets (Poncelas and Effendi). Defaults
   --vocab-size N         when training from scratch
   --jobs N               runs of the grid to train at once (default: 1)
 END
+  echo "$READING_HELP"
 }
 
 STRATEGIES=(onedirect oneconcat multdirect multpart multfull-id-ms multfull-ms-id multfull)
 strategy='' finetune=none data='' languages=ja,id,ms,en min_score='' vocab_size='' jobs=1 method=base augment=none
-parse_options "strategy finetune data languages min_score vocab_size jobs" "" "$@"
+parse_options "strategy finetune data languages min_score vocab_size jobs columns encoding" "" "$@"
 one_of --strategy "$strategy" "${STRATEGIES[@]}" all
 one_of --finetune "$finetune" none joint each
 [[ $strategy != onedirect || $finetune == none ]] || die "onedirect has no second stage."
 claim_work
 
-codes=$("$python" -I -m serumpun.codes "$languages")
+codes=$(describe codes "$languages")
 { read -r src first second extra && read -r opus_src opus_first opus_second opus_extra; } <<<"$codes"
 [[ -n $second ]] || die "--languages needs a source and two targets."
 languages=$first,$second,$src # the first is central, and lends its tag to languages that the model lacks
@@ -84,6 +85,7 @@ if [[ -n $(find -L "$data" -name '*.zip' 2>/dev/null) ]]; then find_archives; el
 prepare_data "${splits[@]}"
 
 wanted="$src-{$first,$second}" large_profile=mbart50
+describe pairs "$work/data" "$wanted" test >/dev/null # so that a missing test set stops the run before the training
 layout=(--source-tag --target-tag decoder --valid-size 2000)
 
 jointly() { # jointly FOLDER DIRECTIONS OPTION...

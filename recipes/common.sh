@@ -13,10 +13,13 @@ export PYTHONWARNINGS=${PYTHONWARNINGS:-ignore}
 
 command_line="serumpun recipe $recipe$(for word in "$@"; do printf ' %q' "$word"; done)"
 work='' languages='' pretrained='' max_update='' launcher='' method=cll+tlp augment=all seed=1 beam=4 jobs=1
-directions='' test_directions='' upstream='' start_from='' second_stage='' large_profile=large
+directions='' test_directions='' upstream='' start_from='' second_stage='' large_profile=large training_pairs=''
 train_options=() pack_options=() user_options=() generate_options=() score_options=()
-dictionary=() reading_options=()
+dictionary=() columns='' encoding=utf-8
 
+# shellcheck disable=SC2034 # for the recipes that read the user's files
+READING_HELP='  --columns H=L,...      the languages of columns with other headers
+  --encoding NAME        of all the files (default: utf-8)'
 COMMON_HELP='  --work DIR             where everything is written; run again to resume
   --method NAME          base, tlp, cll or cll+tlp
   --augment NAME         synthetic pairs for all directions, the supervised ones, or none
@@ -81,11 +84,13 @@ parse_options() {
 claim_work() {
   local name
   if [[ ! -d $work/.stages ]]; then
-    for name in checkpoints hyp runs lexicons.json results.json analysis.json report.html tables; do
+    for name in checkpoints checkpoints.previous hyp runs lexicons.json results.json analysis.json report.html tables; do
       [[ ! -e $work/$name ]] || die "$work/$name was not made by a recipe, and would be replaced. Choose another --work."
     done
   fi
-  [[ $PWD/$work != *[:\\]* ]] || die "fairseq cannot use a path with a colon or a backslash. Choose another --work."
+  [[ ! -e $work || -d $work ]] || die "--work $work is a file. Name a folder."
+  [[ $work == /* ]] || work=$PWD/$work
+  [[ $work != *[:\\]* ]] || die "fairseq cannot use a path with a colon or a backslash. Choose another --work."
   mkdir -p "$work/.stages"
   work=$(cd "$work" && pwd)
   run=$work
@@ -94,10 +99,14 @@ claim_work() {
     2>/dev/null || die "another run is using $work. Wait for it, or choose another --work."
 }
 
-checksum() { # of files and folders, which need not exist
+checksum() { # of files and folders, wherever they lie. They need not exist
   local path
   for path in "$@"; do
-    [[ ! -e $path ]] || find -L "$path" -type f ! -name .DS_Store -exec cksum {} + | sort
+    if [[ -d $path ]]; then
+      (CDPATH='' cd -- "$path" && find -L . -type f ! -name .DS_Store -exec cksum {} + | LC_ALL=C sort)
+    elif [[ -f $path ]]; then
+      cksum <"$path"
+    fi
   done | cksum
 }
 
@@ -108,7 +117,7 @@ depend_on() { upstream=$upstream$(checksum "$@"); }
 stage() {
   local name=$1 output=$2 stamp=$run/.stages/$1 started=$SECONDS
   shift 2
-  upstream=$(printf '%s\n' "$upstream" "$@" | cksum)
+  upstream=$(printf '%s\n' "$upstream" "${@//"$work"/}" | cksum) # without $work, so that the folder can move
   if [[ -f $stamp.done && $(<"$stamp.done") == "$upstream $(checksum "$output")" ]]; then
     echo "[$name] up to date"
     return
@@ -123,12 +132,14 @@ stage() {
   echo "$upstream $(checksum "$output")" >"$stamp.done"
 }
 
+describe() { "$python" -I -m serumpun.describe "$@"; }
+
 download() { # download URL FILE [OPTION...]
   serumpun download "$1" --out "$work/downloads/$2" "${@:3}"
 }
 
 prepare_data() { # prepare_data OPTION...: makes data/, and pretrained/ if there is a model to start from
-  local options=("$@" --out "$work/data")
+  local options=("$@" --columns "$columns" --encoding "$encoding" --out "$work/data")
   [[ -z $languages ]] || options+=(--languages "$languages")
   if [[ -n $pretrained ]]; then
     depend_on "$pretrained"
@@ -152,7 +163,7 @@ settings() {
     synthetic) # endless data, so no dropout
       updates=${max_update:-5000}
       echo --lr 2.5e-3 --max-tokens 1000 --dropout 0 --validate-interval 5
-      ! grep -q 'gets no lexicon' "$run/.stages/lexicons.txt" || echo --dropout 0.1 # some have real pairs only
+      grep -q '"unrelated": \[\]' "$run/lexicons.json" || echo --dropout 0.1 # some have real pairs only
       ;;
     real)
       updates=${max_update:-3000}
@@ -165,9 +176,9 @@ settings() {
         --validate-interval 1000000 --save-interval-updates $((updates / 10 + 1)) --keep-interval-updates 1
       ;;
     hudi) # Table 7 of Hudi et al., with the defaults of transformers where it is silent
-      local steps=250 patience=15
-      [[ $directions != centred ]] || steps=200 patience=12
-      updates=${max_update:-$((20 * steps))}
+      local patience=15
+      [[ $directions != centred ]] || patience=12
+      updates=${max_update:-$training_pairs} # 20 epochs, in batches of 20
       echo --lr 1e-5 --batch-size 20 --dropout 0.1 --weight-decay 0.01 --adam-betas '(0.9,0.999)' --warmup-updates 0 \
         --label-smoothing 0 --max-epoch 20 --save-interval-updates 50 --keep-interval-updates 1 --patience $patience
       ;;
@@ -215,27 +226,24 @@ run_training() {
       echo "  the settings, the data or the checkpoint changed: starting again, with the old checkpoints in $folder.previous"
     fi
     rm -f "$folder"/checkpoint*.pt "$folder/train.log"
+    echo "$upstream" >"$run/.stages/train.started"
   fi
   mkdir -p "$folder"
-  echo "$upstream" >"$run/.stages/train.started"
   read -r -a start <<<"$launcher"
   updates=$(printf '%s\n' "$@" | grep -x -A1 -e --max-update | tail -n 1)
-  "${start[@]}" fairseq-train "$@" --log-interval $((updates / 40 + 1)) 2>&1 | tee -a "$folder/train.log" |
-    show_progress "$updates" || explain_failure "$folder/train.log"
-  rm "$run/.stages/train.started"
+  "${start[@]}" fairseq-train "$@" --user-dir "$(serumpun plugin-dir)" --log-interval $((updates / 40 + 1)) 2>&1 |
+    tee -a "$folder/train.log" | show_progress "$updates" || explain_failure "$folder/train.log"
 }
-
-learn_lexicons() { serumpun lexicons "$@" | tee "$run/.stages/lexicons.txt"; }
 
 # Trains $run/model on `directions`.
 train_model() {
   local options chosen=() lexicons=()
-  plugin=$(serumpun plugin-dir)
   [[ -z $directions ]] || chosen=(--directions "$directions")
   if [[ $augment != none ]]; then
     depend_on "${dictionary[@]}"
-    stage lexicons "$run/lexicons.json" learn_lexicons "$work/data" "${chosen[@]}" \
-      ${dictionary[0]:+--dictionary} "${dictionary[@]}" "${reading_options[@]}" --out "$run/lexicons.json"
+    stage lexicons "$run/lexicons.json" serumpun lexicons "$work/data" "${chosen[@]}" \
+      ${dictionary[0]:+--dictionary} "${dictionary[@]}" --columns "$columns" --encoding "$encoding" \
+      --out "$run/lexicons.json"
     if grep -q '"tables": {}' "$run/lexicons.json"; then
       echo "  no lexicon is of use, so training is on the real pairs alone"
       augment=none
@@ -246,19 +254,21 @@ train_model() {
   [[ $method == cll* ]] || options+=(--cll-layers none)
   [[ $method == *tlp ]] || options+=(--tlp-alpha 0)
   [[ -z $start_from ]] || options+=(--pretrained "$start_from")
-  stage train "$run/checkpoints/checkpoint_best.pt" run_training "$work/data" --user-dir "$plugin" \
+  stage train "$run/checkpoints/checkpoint_best.pt" run_training "$work/data" \
     --task direction_translation --arch cll_mbart_small --criterion tlp_cross_entropy "${chosen[@]}" "${lexicons[@]}" \
     --optimizer adam --adam-betas '(0.9,0.98)' --lr-scheduler polynomial_decay --clip-norm 1 --seed "$seed" \
     --max-tokens-valid 8000 --batch-size-valid 1000 --best-checkpoint-metric bleu --no-epoch-checkpoints \
     --heartbeat-timeout 3600 --log-format json --save-dir "$run/checkpoints" \
     "${options[@]}" "${train_options[@]}" "${user_options[@]}"
+  rm -f "$run/.stages/train.started"
   stage pack "$run/model" serumpun pack "$run/checkpoints/checkpoint_best.pt" --data "$work/data" \
     "${lexicons[@]}" "${pack_options[@]}" --out "$run/model"
 }
 
 run_generation() {
   rm -f "$run"/hyp/*-*.txt
-  fairseq-generate "$@" >"$run/checkpoints/generate.log" 2>&1 || explain_failure "$run/checkpoints/generate.log"
+  fairseq-generate "$@" --user-dir "$(serumpun plugin-dir)" >"$run/checkpoints/generate.log" 2>&1 ||
+    explain_failure "$run/checkpoints/generate.log"
   show_progress '' <"$run/checkpoints/generate.log"
 }
 
@@ -266,7 +276,7 @@ translate_test_set() {
   local options=("${generate_options[@]}")
   [[ -z $test_directions ]] || options+=(--directions "$test_directions")
   [[ ! -f $run/model/lexicons.json ]] || options+=(--lexicons "$run/model/lexicons.json")
-  stage generate "$run/hyp" run_generation "$work/data" --user-dir "$plugin" --task direction_translation \
+  stage generate "$run/hyp" run_generation "$work/data" --task direction_translation \
     --path "$run/model/model.pt" --beam "$beam" --max-tokens 60000 --distributed-world-size 1 --quiet \
     --hyp-dir "$run/hyp" "${options[@]}"
 }
@@ -308,6 +318,8 @@ run_grid() {
       ((jobs == 1)) || export OMP_NUM_THREADS=$((($(getconf _NPROCESSORS_ONLN) + jobs - 1) / jobs))
       for ((index = lane; index < ${#cells[@]}; index += jobs)); do
         ("$function" "${cells[index]}") | while IFS= read -r line; do echo "${cells[index]}: $line"; done
+        # shellcheck disable=SC2181 # bash 3.2's -e ignores a pipeline, and || would turn -e off inside it
+        (($? == 0)) || exit 1
       done
     ) &
     lanes+=($!)

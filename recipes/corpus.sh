@@ -13,19 +13,17 @@ Trains a translator on your own corpus, and scores it. Defaults: --method cll+tl
   --mono FILE...         text without translations, which widens the synthetic pairs
   --dictionary FILE...   word lists, with a column per language
   --languages L,L,...    which to use, the central one first (default: all that are found)
-  --columns H=L,...      the languages of columns with other headers
-  --encoding NAME        default: utf-8
   --directions LIST      which pairs to train on (default: all that the corpus has)
 END
+  echo "$READING_HELP"
 }
 
-train=() valid=() test=() mono=() columns='' encoding=utf-8
+train=() valid=() test=() mono=()
 parse_options "languages columns encoding directions" "train valid test mono dictionary" "$@"
 [[ ${#train[@]} -gt 0 ]] || die "give the corpus with --train FILE... See --help."
 claim_work
 
-reading_options=(--columns "$columns" --encoding "$encoding")
-inputs=(--train "${train[@]}" --lowercase auto "${reading_options[@]}")
+inputs=(--train "${train[@]}" --lowercase auto)
 [[ ${#valid[@]} == 0 ]] || inputs+=(--valid "${valid[@]}")
 [[ ${#test[@]} == 0 ]] || inputs+=(--test "${test[@]}")
 [[ ${#mono[@]} == 0 ]] || inputs+=(--mono "${mono[@]}")

@@ -18,7 +18,8 @@ data='' strategy=all jobs=1 method=base augment=none max_update=1600 beam=1
 parse_options "data strategy jobs" "" "$@"
 [[ $(head -n 1 "$data/train.tsv" | cut -f 2-5) == $'en\tid\tms\tja'* ]] || die "--data must hold MASSIVE's train.tsv. See --help."
 
-pairs=$work/massive
+claim_work
+pairs=$work/.stages/massive
 mkdir -p "$pairs"
 cp -f "$data/dev.tsv" "$data/test.tsv" "$pairs"
 cut -f 3,5 "$data/train.tsv" >"$pairs/train.id-ja.tsv"

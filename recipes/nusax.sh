@@ -8,16 +8,17 @@ Usage: nusax.sh --work DIR [OPTION...]
 Trains one model on NusaX, translates every direction, and scores it (Hudi et al., 2024).
 Defaults: --setup perimeter --method cll+tlp --augment all.
 
-  --data DIR             holds train.csv, valid.csv and test.csv (default: download them)
+  --data DIR             holds train, valid and test files, NusaX's or your own (default: download NusaX)
   --setup NAME           the supervised directions: centred, perimeter or all
   --languages L,L,...    the central one first, then the ring; or all (default: ind,sun,ban,mad,jav)
   --dictionary FILE...   word lists to add, such as NusaX's lexicon folder
   --mono FILE...         text without translations to add
 END
+  echo "$READING_HELP"
 }
 
 mono=() data='' setup=perimeter languages=ind,sun,ban,mad,jav
-parse_options "data setup languages" "dictionary mono" "$@"
+parse_options "data setup languages columns encoding" "dictionary mono" "$@"
 one_of --setup "${setup/centered/centred}" centred perimeter all
 directions=${setup/centered/centred}
 [[ $languages != all ]] || languages=ind,sun,ban,mad,jav,ace,bjn,bug,min,nij,bbc,eng
@@ -27,10 +28,11 @@ claim_work
 find_splits "${data:-$work/downloads}"
 # The paper's tokeniser lower-cases, so its scores ignore case.
 score_options=(--lowercase)
-if [[ -n $pretrained && $augment == none ]]; then
-  large_profile=hudi
-  generate_options=(--max-len-a 0 --max-len-b 128 --beam-margin inf)
-fi
 depend_on "${mono[@]}"
 prepare_data "${splits[@]}" ${mono[0]:+--mono} "${mono[@]}" --lowercase
+if [[ -n $pretrained && $augment == none ]]; then
+  large_profile=hudi
+  training_pairs=$(describe pairs "$work/data" "$directions")
+  generate_options=(--max-len-a 0 --max-len-b 128 --beam-margin inf)
+fi
 whole_run

@@ -12,20 +12,20 @@ For a larger model, end with: -- --arch cll_mbart_base --lr 3e-4 --max-tokens 80
   --valid FILE...        parallel text to validate on (default: held out from --text)
   --test FILE...         parallel text to keep out of pre-training
   --languages L,L,...    which to use (default: all that are found)
-  --columns H=L,...      the languages of columns with other headers
   --weights L=W,...      how often each language is drawn (default: by its size)
   --vocab-size N         default: grows with the text
   --case NAME            keep (default) or lower
 END
+  echo "$READING_HELP"
 }
 
-text=() valid=() test=() columns='' weights='' vocab_size='' case=keep
-parse_options "languages columns weights vocab_size case" "text valid test" "$@"
+text=() valid=() test=() weights='' vocab_size='' case=keep
+parse_options "languages columns encoding weights vocab_size case" "text valid test" "$@"
 [[ ${#text[@]} -gt 0 ]] || die "give the text with --text FILE... See --help."
 one_of --case "$case" keep lower
 claim_work
 
-inputs=(--mono "${text[@]}" --columns "$columns")
+inputs=(--mono "${text[@]}")
 [[ ${#valid[@]} == 0 ]] || inputs+=(--valid "${valid[@]}")
 [[ ${#test[@]} == 0 ]] || inputs+=(--test "${test[@]}")
 [[ -z $vocab_size ]] || inputs+=(--vocab-size "$vocab_size")

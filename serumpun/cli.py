@@ -8,10 +8,12 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.errors import explanation
+
+from .extras import explaining_missing_extras
 
 COMMANDS = {
-    "recipe": "run a whole experiment: corpus, nusax, ccmatrix, pretrain, ablation or demo",
+    "recipe": "run a whole experiment: corpus, nusax, ccmatrix, pretrain, ablation, massive or demo",
     "prepare": "clean and binarise a corpus",
     "translate": "translate standard input or a file",
     "score": "BLEU, chrF2 and off-target rate of a file or a folder of translations",
@@ -25,15 +27,11 @@ COMMANDS = {
     "download": "recipe stage: fetch a file, resumably",
     "demo-corpus": "recipe stage: generate the built-in corpus",
 }
-_EXTRAS = {
-    "transformers": "huggingface",
-    "huggingface_hub": "huggingface",
-    "safetensors": "huggingface",
-    "ctranslate2": "ctranslate2",
-}
 
 
 def _run(argv: list[str]) -> None:
+    if argv == ["--version"]:
+        return print("serumpun", import_module("importlib.metadata").version("serumpun"))
     if not argv or argv[0] not in COMMANDS:  # prints the help, or the error
         parser = argparse.ArgumentParser(prog="serumpun", description="Translation between related languages.")
         commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -55,17 +53,14 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        _run(sys.argv[1:])
+        with explaining_missing_extras():
+            _run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         sys.exit(128 + signal.SIGPIPE)
-    except UserError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+    except Exception as error:
+        if not (message := explanation(error)):
             raise
-        sys.exit(f"error: this needs {error.name}. In the checkout, run: pip install '.[{_EXTRAS[error.name]}]'")
+        sys.exit(f"error: {message}")

@@ -9,17 +9,18 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from fairseq_plugins.cores import available_cores
 from fairseq_plugins.directions import KINDS, SUPERVISED, ZERO_SHOT, Direction
 from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from fairseq_plugins.manifest import Manifest
 from fairseq_plugins.spec import load_spec
-from preprocess.parallel import available_cores, ordered_map
+from preprocess.parallel import ordered_map
 from preprocess.word_for_word import WordForWord
 
 from . import leak
 from .identifier import IDENTIFIER_FILE, Identifier
 from .results import BASELINES, FORMAT, METRICS, hypothesis_files
-from .scoring import Scorer, check_aligned, off_target, paired_test, read_lines
+from .scoring import Scorer, aligned, off_target, paired_test, read_lines
 
 
 class Evaluation:
@@ -45,8 +46,9 @@ class Evaluation:
         pooled: dict[str, list[tuple[str, ...]]] = defaultdict(list)  # by kind, for the test of significance
         for (direction, path), drafted in zip(files.items(), drafts, strict=True):
             sources, references = zip(*self.manifest.pairs(self.split, direction), strict=True)
-            hypotheses = read_lines(path, encoding)
-            check_aligned(hypotheses, path, references, f"the {self.split} set of {direction}")
+            hypotheses, _ = aligned(
+                read_lines(path, encoding), path, references, f"the {self.split} set of {direction}"
+            )
             baselines = {"copy": sources, "word_for_word": _translations(self.word_for_word, sources, direction)}
             baselines = {name: lines for name, lines in (baselines | {"draft": drafted}).items() if lines}
             entry = directions[str(direction)] = self._score(direction, references, hypotheses, baselines)

@@ -1,6 +1,7 @@
 """The language identifier behind the off-target rate (Appendix A of Hudi et al.) and `translate` without --from."""
 
 import random
+import struct
 import tempfile
 from collections.abc import Sequence
 from itertools import islice
@@ -15,11 +16,24 @@ from fairseq_plugins.text import words
 
 IDENTIFIER_FILE = "identifier.bin"
 _LABEL = "__label__"
+_HEADER = struct.Struct("=8xi60xi")
 _SENTENCES = 20_000  # of each language
 
 
 def _features(text: str) -> str:
     return " ".join(words(text.lower().replace(_LABEL, " ")))
+
+
+def _is_whole(path: Path) -> bool:
+    """fastText checks neither its writes nor its reads, and takes all memory on a short file.
+
+    A whole one ends with the output matrix, whose shape its header gives.
+    """
+    content = path.read_bytes()
+    if len(content) < _HEADER.size:
+        return False
+    width, labels = _HEADER.unpack_from(content)
+    return content[: -4 * labels * width].endswith(struct.pack("=qq", labels, width))
 
 
 class Identifier:
@@ -46,13 +60,14 @@ class Identifier:
     def load(cls, folder: Path) -> "Identifier":
         if not (folder / IDENTIFIER_FILE).is_file():
             raise UserError(f"{folder} has no language identifier. Name the source language, with --from.")
-        try:
-            return cls(fasttext.load_model(str(folder / IDENTIFIER_FILE)))
-        except ValueError:
-            raise UserError(f"{folder / IDENTIFIER_FILE} is damaged. Copy the model again.") from None
+        if not _is_whole(folder / IDENTIFIER_FILE):
+            raise UserError(f"{folder / IDENTIFIER_FILE} is damaged or cut short. Copy the model again.")
+        return cls(fasttext.load_model(str(folder / IDENTIFIER_FILE)))
 
     def save(self, folder: Path) -> None:
         self.model.save_model(str(folder / IDENTIFIER_FILE))
+        if not _is_whole(folder / IDENTIFIER_FILE):
+            raise UserError("The language identifier was cut short. Free some disk space, and run the command again.")
 
     def ranked(self, lines: Sequence[str]) -> list[list[str]]:
         """For each line, the languages from likeliest to least likely."""

@@ -72,9 +72,9 @@ class Run:
     def hypotheses(self, direction: Direction) -> list[str]:
         path = self.hypothesis_files.get(direction)
         lines = read_lines(path, self.results["paths"]["encoding"]) if path else []
-        if len(lines) != self.directions[direction]["sentences"]:
+        if len(lines) < (count := self.directions[direction]["sentences"]) or any(lines[count:]):
             raise UserError(f"The {direction} translations of {self.folder} have changed. Score the run again.")
-        return lines
+        return lines[:count]
 
     def identifies(self, language: str) -> bool:
         """Whether the identifier knows `language` well enough for an off-target rate to mean something."""

@@ -32,14 +32,19 @@ def read_references(path: Path, language: str | None, options: ReadOptions) -> l
     return [text for source in sources for (cell,) in source.rows() if (text := normalise(cell))]
 
 
-def check_aligned(hypotheses: Sequence[str], name: object, references: Sequence[str], reference_name: object) -> None:
-    if len(hypotheses) != len(references):
+def aligned(
+    hypotheses: Sequence[str], name: object, references: Sequence[str], reference_name: object
+) -> tuple[Sequence[str], Sequence[str]]:
+    """Both, without the blank lines that only one has at its very end, which shift nothing."""
+    count = min(len(hypotheses), len(references))
+    if any(hypotheses[count:]) or any(references[count:]):
         raise UserError(
             f"{name} has {len(hypotheses)} lines, but {reference_name} has {len(references)}. "
             "They must match line for line: look for a missing line or a stray blank one."
         )
     if not any(references):
         raise UserError(f"{reference_name} is empty.")
+    return hypotheses[:count], references[:count]
 
 
 @dataclass

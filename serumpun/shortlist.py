@@ -1,11 +1,14 @@
 """The pieces that each language is written with. An export scores only those, and its source's own."""
 
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
+from fairseq_plugins.data.binary import StoredSentences
 from fairseq_plugins.files import read_versioned, write_json
 from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.vocabulary import Vocabulary
-from preprocess.parallel import available_cores
+from fairseq_plugins.vocabulary import EOS, Vocabulary
 
 FORMAT = 1
 SHORTLIST_FILE = "shortlists.json"
@@ -14,8 +17,11 @@ SHORTLIST_FILE = "shortlists.json"
 def save_shortlists(folder: Path, manifest: Manifest, vocabulary: Vocabulary) -> None:
     pieces = {}
     for language in manifest.languages:
-        used = vocabulary.used_ids(manifest.sentences("train", language), available_cores())
-        pieces[language] = [vocabulary.symbols[index] for index in sorted(used)]
+        is_used = np.zeros(len(vocabulary), bool)
+        for corpus in manifest.holding("train", language):
+            is_used[StoredSentences(corpus.path(manifest.folder, language, "bin")).tokens] = True
+        is_used[EOS] = False
+        pieces[language] = list(compress(vocabulary.symbols, is_used))
     write_json(folder / SHORTLIST_FILE, {"format": FORMAT, "pieces": pieces}, indent=None)
 
 

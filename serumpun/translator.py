@@ -1,6 +1,6 @@
 """Translating text from Python."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from fairseq_plugins.languages import find_language
 from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from fairseq_plugins.spec import load_spec
 from fairseq_plugins.text import normalise
+
+from .extras import explaining_missing_extras
 
 if TYPE_CHECKING:
     from .identifier import Identifier
@@ -36,7 +38,8 @@ class Translator:
         spec, vocabulary = load_spec(folder)
         search: Any
         if (folder / CTRANSLATE2_FOLDER).is_dir():
-            from .export.ctranslate2_search import Ctranslate2Search
+            with explaining_missing_extras():
+                from .export.ctranslate2_search import Ctranslate2Search
 
             search = Ctranslate2Search(folder / CTRANSLATE2_FOLDER, vocabulary, device or "auto")
         else:
@@ -63,15 +66,26 @@ class Translator:
         return Identifier.load(self._folder)
 
     def translate(
-        self, lines: Iterable[str], to: str, source: str | None = None, seed: int | None = None, **options: Any
+        self,
+        lines: Iterable[str],
+        to: str,
+        source: str | None = None,
+        seed: int | None = None,
+        progress: Callable[[int], object] | None = None,
+        **options: Any,
     ) -> list[str]:
         """One translation for each line, in order. Blank lines stay blank.
 
         Without `source`, a model that needs it detects each line's language. `options` are those
         of SearchOptions: beam, margin, length_penalty, sampling, top_k, top_p, temperature, draft_weight.
+        `progress` is called after each batch, with about how many lines it held.
         """
         if isinstance(lines, str):
             raise UserError("translate() takes a list of lines. Put a single one in brackets.")
+        lines = list(lines)
+        for number, line in enumerate(lines, 1):
+            if not isinstance(line, str):
+                raise UserError(f"Line {number} is {line!r:.40}, which is not text. Give an empty cell as ''.")
         search, decoder = SearchOptions(**options), self._decoder
         target = find_language(to, self.languages)
         texts = [normalise(line) for line in lines]
@@ -82,7 +96,7 @@ class Translator:
         if seed is not None:
             decoder.search.seed(seed)
         directions = [Direction(name, target) for name in sources]
-        found = decoder(texts, directions, search)
+        found = decoder(texts, directions, search, progress)
         report_cut_off(found)
         return [
             decoder.text(text, way, best, search)

@@ -93,7 +93,8 @@ def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
     assert (
         "ind-sun gets no lexicon" in serumpun("lexicons", tmp_path / "data", "--out", tmp_path / "l.json").ok().stdout
     )
-    assert set(json.loads((tmp_path / "l.json").read_text())["tables"]) == {"ind-jav", "jav-ind"}
+    stored = json.loads((tmp_path / "l.json").read_text())
+    assert set(stored["tables"]) == {"ind-jav", "jav-ind"} and len(stored["unrelated"]) == 4
 
 
 @needs_shared

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -43,8 +44,8 @@ def test_the_network_learns_it_without_the_lexicons_help(demo, source, target):
     assert Scorer(references, target, False)(output)["bleu"] > 75
 
 
-def test_a_rerun_skips_everything(demo):
-    output = serumpun("recipe", "demo", "--work", demo).lines
+def test_a_rerun_skips_everything_even_in_another_place(demo, tmp_path):
+    output = serumpun("recipe", "demo", "--work", shutil.copytree(demo, tmp_path / "moved")).lines
     stages = [line for line in output if line.startswith("[")]
     assert len(stages) == 9 and all(line.endswith("up to date") for line in stages)
 
@@ -169,3 +170,14 @@ def test_oneconcat_gives_both_targets_one_output(corpus, tmp_path):
     ]
     recipe("ccmatrix", "--work", tmp_path, *options, *TINY).ok()
     assert lines_of(tmp_path / "hyp" / "mad-ind.txt") == lines_of(tmp_path / "hyp" / "mad-sun.txt")
+
+
+def test_a_missing_test_set_stops_the_run_before_training(corpus, tmp_path):
+    for split in ("train", "valid"):
+        write(tmp_path / "mine" / f"{split}.csv", (corpus / f"{split}.csv").read_text().encode("utf-16"))
+    write(tmp_path / "mine" / "test.csv", "mad,target\na,b\n".encode("utf-16"))
+    options = "--strategy multdirect --languages mad,ind,sun --encoding utf-16 --columns target=ind".split()
+    recipe("ccmatrix", "--work", tmp_path / "run", "--data", tmp_path / "mine", *options).refused(
+        "no pairs for mad-sun"
+    )
+    assert not (tmp_path / "run" / "checkpoints").exists()

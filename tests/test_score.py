@@ -21,6 +21,9 @@ def test_scores_equal_sacrebleus(data, tmp_path, lowercase):
 def test_misaligned_and_empty_files_are_refused(tmp_path):
     ten, eleven, empty = (write(tmp_path / f"{count}.txt", "a\n" * count) for count in (10, 11, 0))
     serumpun("score", "--hyp", ten, "--ref", eleven).refused("10.txt has 10", "11.txt has 11")
+    serumpun("score", "--hyp", ten, "--ref", write(tmp_path / "stray", "a\n\n" + "a\n" * 9)).refused("stray has 11")
+    padded = write(tmp_path / "padded", "a\n" * 10 + "\n \n")
+    assert serumpun("score", "--hyp", ten, "--ref", padded).lines == serumpun("score", "--hyp", ten, "--ref", ten).lines
     serumpun("score", "--hyp", empty, "--ref", empty).refused("is empty")
 
 

@@ -1,6 +1,9 @@
+import pty
+import re
 import shutil
 import signal
 import subprocess
+import termios
 
 import pytest
 from commands import BIN, lines_of, serumpun, write
@@ -105,6 +108,16 @@ def test_it_answers_line_by_line_and_ends_quietly(demo):
             assert (process.wait(60), process.stderr.read()) == (code, "")
 
 
+def test_a_file_shows_its_progress_at_a_terminal(demo):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = [BIN / "serumpun", "translate", demo / "model", "--to", "jav", demo / "data" / "test.1.ind.txt"]
+    output = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, check=True).stdout
+    assert output == (demo / "hyp" / "ind-jav.txt").read_bytes()
+    with open(screen, "rb", buffering=0) as shown, open(terminal):
+        assert re.search("  0%.*100%.* of 60 lines", shown.read(9999).decode())
+
+
 def close_the_pipe(process):
     process.stdout.close()
     print("more", file=process.stdin, flush=True)
@@ -118,6 +131,8 @@ def test_mistakes(demo, translator, tmp_path):
     serumpun("translate", demo, "--to", "jav").refused("is not a model")
     with pytest.raises(UserError, match="list of lines"):
         translator.translate("a", "jav")
+    with pytest.raises(UserError, match="Line 2 is nan"):
+        translator.translate(["a", float("nan")], "jav")
 
 
 @pytest.mark.parametrize(

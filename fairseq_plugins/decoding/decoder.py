@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -35,7 +35,11 @@ class Decoder:
         return weight > 0 and covered and self.spec.kind(direction) != ZERO_SHOT
 
     def __call__(
-        self, texts: Sequence[str], directions: Sequence[Direction], options: SearchOptions
+        self,
+        texts: Sequence[str],
+        directions: Sequence[Direction],
+        options: SearchOptions,
+        progress: Callable[[int], object] | None = None,
     ) -> list[list[Hypothesis]]:
         """The n best hypotheses for each normalised text, in order. An empty text gives empty ones."""
         if options.draft_weight is None:
@@ -46,7 +50,13 @@ class Decoder:
             names = find_names(text) if self.drafts(direction, options) else None
             parts = split_long(source, longest, self.vocabulary)
             lines.append([self._request(part, direction, names, options) for part in parts])
-        found = iter(self._search_by_length(list(chain.from_iterable(lines)), options))
+        requests, by_index = list(chain.from_iterable(lines)), dict[int, list[Hypothesis]]()
+        for batch in self._batches(requests, options.beam):
+            done = len(lines) * len(by_index) // len(requests)
+            by_index.update(zip(batch, self.search([requests[index] for index in batch], options), strict=True))
+            if progress:
+                progress(len(lines) * len(by_index) // len(requests) - done)
+        found = (by_index[index] for index in range(len(requests)))
         return [_join([next(found) for _ in parts], options.nbest) for parts in lines]
 
     def text(self, source: str, direction: Direction, hypothesis: Hypothesis, options: SearchOptions) -> str:
@@ -78,17 +88,14 @@ class Decoder:
         (ids,) = self.vocabulary.encode([text])
         return ids, bool(_NOT_A_WORD.search(text)) or [index in self.bytes for index in ids]
 
-    def _search_by_length(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
+    def _batches(self, requests: list[Request], beam: int) -> Iterator[list[int]]:
+        """The longest first, each in the order of its target languages."""
         order = sorted(range(len(requests)), key=lambda index: -len(requests[index].source))
-        found: list[list[Hypothesis]] = [[] for _ in requests]
         start = 0
         while start < len(order):
-            size = max(1, self.search.batch_tokens // ((len(requests[order[start]].source) + 8) * options.beam))
-            batch = sorted(order[start : start + size], key=lambda index: requests[index].frame.language)
-            for index, hypotheses in zip(batch, self.search([requests[i] for i in batch], options), strict=True):
-                found[index] = hypotheses
+            size = max(1, self.search.batch_tokens // ((len(requests[order[start]].source) + 8) * beam))
+            yield sorted(order[start : start + size], key=lambda index: requests[index].frame.language)
             start += size
-        return found
 
 
 def report_cut_off(found: list[list[Hypothesis]]) -> None:

@@ -1,6 +1,6 @@
 """Word lexicons: the teacher of synthetic pairs, and the search's draft. preprocess/lexicons.py learns them."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from ..capitals import find_names
 from ..directions import Direction
 from ..errors import UserError
-from ..files import read_versioned, write_json
+from ..files import expecting_our_fields, read_versioned, write_json
 from ..text import join, spaced_words
 from .candidates import Layers
 from .counts import Counts
@@ -27,6 +27,7 @@ class Lexicons:
     dictionary: Mapping[Direction, Counts]  # the user's own
     bigrams: Mapping[str, Counts]
     ranker: Layers = ()
+    unrelated: Sequence[Direction] = ()  # supervised, but with no table that is of use
 
     def __post_init__(self) -> None:
         self.family = Family(self.tables, self.dictionary, self.bigrams)
@@ -52,6 +53,7 @@ class Lexicons:
             "format": FORMAT,
             "tables": {str(direction): vars(table) for direction, table in self.tables.items()},
             "dictionary": {str(direction): words for direction, words in self.dictionary.items()},
+            "unrelated": list(map(str, self.unrelated)),
             "bigrams": self.bigrams,
             "ranker": [[array.tolist() for array in layer] for layer in self.ranker],
         }
@@ -62,9 +64,11 @@ class Lexicons:
         if not path.is_file():
             raise UserError(f"{path} does not exist. Make it with `serumpun lexicons`.")
         stored = read_versioned(path, FORMAT, "")
-        return cls(
-            {Direction.named(name): Table(t["words"], t.get("moves", {})) for name, t in stored["tables"].items()},
-            {Direction.named(name): words for name, words in stored.get("dictionary", {}).items()},
-            stored["bigrams"],
-            [(np.array(weight, np.float32), np.array(bias, np.float32)) for weight, bias in stored.get("ranker", ())],
-        )
+        with expecting_our_fields(path):
+            return cls(
+                {Direction.named(name): Table(**table) for name, table in stored["tables"].items()},
+                {Direction.named(name): words for name, words in stored.get("dictionary", {}).items()},
+                stored["bigrams"],
+                [(np.array(w, np.float32), np.array(b, np.float32)) for w, b in stored.get("ranker", ())],
+                [Direction.named(name) for name in stored.get("unrelated", ())],
+            )

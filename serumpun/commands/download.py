@@ -69,7 +69,7 @@ def _sha256(path: Path) -> str:
 
 def _unpack(path: Path, out: Path) -> None:
     try:
-        with tarfile.open(path) as archive, new_folder(out) as folder:
+        with tarfile.open(path) as archive, new_folder(out, "download") as folder:
             size = 0
             for member in archive:
                 name, size = PurePosixPath(member.name), size + member.size

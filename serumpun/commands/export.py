@@ -28,9 +28,7 @@ def run(args: Namespace) -> None:
     model = Model.load(args.model)
     spec = model.spec
     targets = [find_language(args.to, spec.languages)] if args.to else spec.languages
-    if args.out.resolve() == args.model.resolve():
-        raise UserError("--out would replace the model itself. Choose another folder.")
-    with new_folder(args.out) as folder:
+    with new_folder(args.out, "export") as folder:
         if args.format == "huggingface":
             from ..export.huggingface import export_huggingface
 

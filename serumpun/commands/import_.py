@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     from ..shortlist import SHORTLIST_FILE
 
     pairs = [split_assignment(item, "ban=ind") for items in args.add_language for item in items.split(",")]
-    with new_folder(args.out) as folder:
+    with new_folder(args.out, "import") as folder:
         model = open_model(args.model)
         added = {parse_language(new): find_language(old, model.vocabulary.languages) for new, old in pairs}
         if args.trim_to:

@@ -17,12 +17,12 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from dataclasses import replace
 
+    from fairseq_plugins.cores import available_cores
     from fairseq_plugins.directions import parse_directions
     from fairseq_plugins.lexicon.lexicons import Lexicons
     from fairseq_plugins.manifest import Manifest
     from preprocess.dictionary import read_dictionary
     from preprocess.lexicons import AlignedCorpus
-    from preprocess.parallel import available_cores
     from preprocess.ranking import train_ranker
 
     from ..tuning import useless_lexicons
@@ -33,10 +33,11 @@ def run(args: Namespace) -> None:
     dictionary, notes = read_dictionary(args.dictionary, read_options(args, manifest.languages))
     named = args.directions and parse_directions(args.directions, manifest.languages)
     corpus = AlignedCorpus(manifest, named or manifest.directions("train"), dictionary)
-    for direction, score in useless_lexicons(manifest, corpus.lexicons()).items():
+    useless = useless_lexicons(manifest, corpus.lexicons())
+    for direction, score in useless.items():
         notes.append(f"{direction} gets no lexicon: its validation BLEU would be only {score:.1f}.")
         del corpus.rows[direction]
-    lexicons = replace(corpus.lexicons(), ranker=train_ranker(corpus, available_cores()))
+    lexicons = replace(corpus.lexicons(), ranker=train_ranker(corpus, available_cores()), unrelated=list(useless))
     notes += [
         f"The {way} dictionary is unused: no lexicons link its languages."
         for way in dictionary

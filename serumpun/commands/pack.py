@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
     if spec.fingerprint != manifest.fingerprint:
         raise UserError(f"{args.checkpoint} was trained with another vocabulary than {args.data} has.")
     vocabulary = Vocabulary.load(args.data, spec.lowercase, spec.fingerprint)
-    with new_folder(args.out) as folder:
+    with new_folder(args.out, "pack") as folder:
         lexicons = Lexicons.load(args.lexicons) if args.lexicons else None
         if lexicons and args.draft_weight is None:
             network = build_network(spec, vocabulary, network_weights(state["model"]))

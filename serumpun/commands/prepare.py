@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fairseq_plugins.vocabulary import Vocabulary
 
 _INPUTS = {
-    "train": "tables (CSV, TSV, XLSX, TMX), line-aligned files, or folders or zips of them",
+    "train": "tables (CSV, TSV, XLSX, XLS, ODS, TMX), line-aligned files, or folders or zips of them",
     "valid": "default: held out from training",
     "test": "default: held out from training",
     "mono": "text without translations",
@@ -45,14 +45,14 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--max-length", type=positive, default=2000, metavar="N", help="characters (default: 2000)")
     parser.add_argument("--max-ratio", type=float, default=3.0, metavar="R", help="of the sides' lengths (default: 3)")
     parser.add_argument("--min-score", type=float, metavar="S", help="lowest CCMatrix score to keep")
-    parser.add_argument("--workers", type=positive, metavar="N", help="default: all cores")
+    parser.add_argument("--workers", type=positive, metavar="N", help="default: all cores, up to 16")
 
 
 def run(args: Namespace) -> None:
     from tabulate import tabulate
 
+    from fairseq_plugins.cores import available_cores
     from preprocess.cleaning import Filters
-    from preprocess.parallel import available_cores
     from preprocess.prepare import Settings, prepare
 
     if not (args.train or args.mono):
@@ -94,7 +94,7 @@ def _adapter(args: Namespace) -> "Callable[[Manifest], Vocabulary]":
 
     def adapted_vocabulary(manifest: "Manifest") -> "Vocabulary":
         adapted = adapt(model, manifest)
-        with new_folder(args.adapted_out) as folder:
+        with new_folder(args.adapted_out, "prepare --adapt") as folder:
             adapted.save(folder)
         return adapted.vocabulary
 

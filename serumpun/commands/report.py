@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
         raise UserError(f"{args.out} exists and is not one of this command's reports. Choose another --out.")
     report = Report([Run.load(folder) for folder in dict.fromkeys(folder.resolve() for folder in args.runs)])
     if args.tables:
-        with new_folder(args.tables) as folder:
+        with new_folder(args.tables, "report") as folder:
             report.export(folder, args.figure_format)
     write_lines(args.out, [report.html()])
     print(f"Wrote {args.out}.")

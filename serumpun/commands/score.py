@@ -38,14 +38,15 @@ def run(args: Namespace) -> None:
 
 
 def _file(args: Namespace) -> tuple[dict, str]:
-    from ..scoring import Scorer, check_aligned, off_target, read_lines, read_references
+    from ..scoring import Scorer, aligned, off_target, read_lines, read_references
 
+    if args.ref.is_dir():
+        raise UserError(f"{args.ref} is a folder, so --hyp must be a folder of SRC-TGT.txt files. {args.hyp} is not.")
     if args.out or (args.model and not args.to):
         raise UserError("For one file, --model needs --to, and --out does not apply.")
     language = args.to and parse_language(args.to)
-    hypotheses = read_lines(args.hyp, args.encoding)
-    references = read_references(args.ref, language, read_options(args, [language]))
-    check_aligned(hypotheses, args.hyp, references, args.ref)
+    written = read_references(args.ref, language, read_options(args, [language]))
+    hypotheses, references = aligned(read_lines(args.hyp, args.encoding), args.hyp, written, args.ref)
     scorer = Scorer(references, language, args.lowercase)
     scores: dict[str, Any] = {**scorer(hypotheses), "sentences": len(references), "signatures": scorer.signatures()}
     lines = [

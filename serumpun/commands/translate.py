@@ -1,15 +1,20 @@
+import os
 import queue
 import sys
 import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fairseq_plugins.decoding.options import MARGIN
 
 from .shared import add_encoding, positive
 
-_WINDOW = 2000  # lines that are read ahead and sorted by length
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_WINDOW, _WINDOW_CHARACTERS = 2000, 400_000  # how much is translated at once, sorted by length
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -42,8 +47,11 @@ def run(args: Namespace) -> None:
 
     from ..translator import Translator
 
+    total = None
     if args.file and str(args.file) != "-":
         lines = InputFile(args.file).lines(args.encoding)
+        if args.file.is_file():  # so that a bad line is found before the wait, and before any output
+            total = sum(1 for _ in InputFile(args.file).lines(args.encoding))
     else:
         # A reader of its own: Python aborts at exit if a thread is still waiting on sys.stdin.
         lines = decoded_lines(open(0, "rb", closefd=False), "standard input", args.encoding)  # noqa: SIM115
@@ -53,14 +61,19 @@ def run(args: Namespace) -> None:
     options = {name: getattr(args, name) for name in names}
     options["sampling"] = args.sampling or args.top_k != 0 or args.top_p != 1
     translator.translate([], seed=args.seed, **options)  # refuses bad options before waiting for input
-    done, shows_progress = 0, sys.stderr.isatty() and not sys.stdout.isatty()
-    for window in windows:
-        print(*translator.translate(window, **options), sep="\n", flush=True)
-        done += len(window)
-        if shows_progress:
-            print(f"\rtranslated {done} lines", end="", file=sys.stderr, flush=True)
-    if shows_progress and done:
-        print(file=sys.stderr)
+    is_typed = os.isatty(0) and total is None
+    with _progress_bar(total, sys.stderr.isatty() and not is_typed) as bar:
+        for window in windows:
+            translations = translator.translate(window, progress=bar.update, **options)
+            with bar.external_write_mode():
+                print(*translations, sep="\n", flush=True)
+
+
+def _progress_bar(total: int | None, is_shown: bool) -> "tqdm":
+    from tqdm import tqdm
+
+    style = "{percentage:3.0f}%|{bar}| of {total} lines, {remaining} left" if total else "{n} lines"
+    return tqdm(total=total, bar_format=f"translated {style}", leave=not sys.stdout.isatty(), disable=not is_shown)
 
 
 def _windows(lines: Iterator[str]) -> Iterator[list[str]]:
@@ -76,12 +89,13 @@ def _windows(lines: Iterator[str]) -> Iterator[list[str]]:
             arrived.put(error)
 
     def take() -> Iterator[list[str]]:
-        window: list[str] = []
+        window, size = list[str](), 0
         while isinstance(item := arrived.get(), str):
             window.append(item)
-            if arrived.empty() or len(window) == _WINDOW:
+            size += len(item)
+            if arrived.empty() or len(window) == _WINDOW or size > _WINDOW_CHARACTERS:
                 yield window
-                window = []
+                window, size = [], 0
         if window:
             yield window
         if item:

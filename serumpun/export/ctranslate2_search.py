@@ -5,10 +5,10 @@ from pathlib import Path
 
 import ctranslate2
 
+from fairseq_plugins.cores import available_cores
 from fairseq_plugins.decoding.options import Hypothesis, Request, SearchOptions
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.vocabulary import Vocabulary
-from preprocess.parallel import available_cores
 
 
 class Ctranslate2Search:

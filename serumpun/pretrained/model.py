@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
+from fairseq_plugins.cores import available_cores
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.model_folder import Weights, build_network, load_weights, save_model
 from fairseq_plugins.models.network import Network
 from fairseq_plugins.spec import ModelSpec, load_spec
 from fairseq_plugins.vocabulary import Vocabulary, tag
-from preprocess.parallel import available_cores
 from preprocess.subwords import trim
 
 
