@@ -90,7 +90,7 @@ claim_work() {
   fi
   [[ ! -e $work || -d $work ]] || die "--work $work is a file. Name a folder."
   [[ $work == /* ]] || work=$PWD/$work
-  [[ $work != *[:\\]* ]] || die "fairseq cannot use a path with a colon or a backslash. Choose another --work."
+  [[ $work != *[:\\]* && $work != *\$\{* ]] || die "fairseq cannot use a path with :, \\ or \${ in it. Choose another --work."
   mkdir -p "$work/.stages"
   work=$(cd "$work" && pwd)
   run=$work

@@ -71,15 +71,7 @@ def save_weights(path, trainer):
 
 def test_two_workers_train_like_one(data, checkpoint, tmp_path):
     """The ranks hold different languages, mad never appears, and the epoch has an odd number of batches."""
-    options = [
-        *EXACT,
-        "--directions",
-        "ind-{jav,sun,ban,mad}",
-        "--sampling-weights",
-        "ind-mad=1e-9",
-        "--epoch-size",
-        30,
-    ]
+    options = [*EXACT, *"--directions ind-{jav,sun,ban,mad} --sampling-weights ind-mad=1e-9 --epoch-size 30".split()]
     options += ["--batch-size", 2, "--max-update", 6, "--max-tokens-valid", 900, "--batch-size-valid", 60]
     options += ["--finetune-from-model", checkpoint]
     alone = train(data, tmp_path / "one", *options, "--update-freq", 4)
@@ -138,18 +130,7 @@ def test_six_updates_equal_three_a_kill_and_three(data, checkpoint, tmp_path):
 
 def test_patience_survives_a_resume(data, tmp_path):
     """Nothing is learnt at this rate. There is one validation batch, so the second worker has none."""
-    options = [
-        "--directions",
-        "ind-jav",
-        "--lr",
-        1e-12,
-        "--batch-size",
-        50,
-        "--save-interval-updates",
-        1,
-        "--patience",
-        4,
-    ]
+    options = "--directions ind-jav --lr 1e-12 --batch-size 50 --save-interval-updates 1 --patience 4".split()
     train_on_two(data, tmp_path, *options, "--no-eval-bleu", "--max-update", 3)
     log = train_on_two(data, tmp_path, *options, "--no-eval-bleu", "--max-update", 20)
     assert "early stop" in log.stdout and [found["valid_num_updates"] for found in log.logged("valid")] == ["4", "5"]

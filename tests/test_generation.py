@@ -67,19 +67,8 @@ def test_validation_bleu_is_sacrebleu_on_the_written_lines(demo, tmp_path):
     (log,) = fairseq(
         "validate", demo / "data", *options, "--valid-directions", "ind-ban", "--log-format", "json"
     ).logged("valid")
-    fairseq(
-        "generate",
-        demo / "data",
-        *options,
-        "--directions",
-        "ind-ban",
-        "--gen-subset",
-        "valid",
-        "--beam",
-        1,
-        "--hyp-dir",
-        tmp_path,
-    ).ok()
+    options += "--directions ind-ban --gen-subset valid --beam 1".split()
+    fairseq("generate", demo / "data", *options, "--hyp-dir", tmp_path).ok()
     scored = serumpun(
         "score", "--hyp", tmp_path / "ind-ban.txt", "--ref", demo / "data" / "valid.1.ban.txt", "--lowercase", "--json"
     )
@@ -90,18 +79,7 @@ def test_each_tag_gives_its_own_target(tmp_path):
     table = write(tmp_path / "a.csv", "ind,jav,sun\nsaya makan,aku mangan,abdi tuang\n")
     other = write(tmp_path / "b.csv", "ind,jav,sun\nsaya makan,x,y\n")
     serumpun("prepare", "--train", table, "--valid", other, "--test", other, "--out", tmp_path / "data").ok()
-    options = [
-        "--directions",
-        "ind-{jav,sun}",
-        "--epoch-size",
-        400,
-        "--batch-size",
-        4,
-        "--max-update",
-        100,
-        "--dropout",
-        0,
-    ]
+    options = "--directions ind-{jav,sun} --epoch-size 400 --batch-size 4 --max-update 100 --dropout 0".split()
     train(tmp_path / "data", tmp_path, *options, "--cll-layers", "none", "--disable-validation").ok()
     for beam, directions in ((1, "ind-{jav,sun}"), (5, "ind-{jav,sun}"), (5, "ind-jav")):
         options = ["--path", tmp_path / "checkpoint_last.pt", "--beam", beam, "--directions", directions]

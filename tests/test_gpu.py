@@ -6,19 +6,7 @@ from models import same_weights, weights_in
 from serumpun import Translator
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-OPTIONS = [
-    *TINY,
-    "--directions",
-    "centred",
-    "--batch-size",
-    16,
-    "--dropout",
-    0,
-    "--adam-eps",
-    1e-3,
-    "--log-interval",
-    10,
-]
+OPTIONS = [*TINY, *"--directions centred --batch-size 16 --dropout 0 --adam-eps 1e-3 --log-interval 10".split()]
 
 
 @pytest.mark.parametrize("precision", [["--precision", "bf16"], ["--fp16"]])

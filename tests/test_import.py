@@ -1,13 +1,15 @@
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
-from commands import SHARED, Forked, lines_of, needs_shared, recipe, serumpun, train, write
-from models import random_model, saved, weights_in
+from commands import BIN, SHARED, Forked, execute, lines_of, needs_shared, recipe, serumpun, train, write
+from models import random_model, same_weights, saved, weights_in
 from released import fairseq_model, subword_model, transformers_model
+from server import as_on_the_hub, serve
 
 from fairseq_plugins.decoding.options import Request, SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch
@@ -78,6 +80,19 @@ def test_indobarts_tags(indobart, tmp_path):
     model = imported(indobart, tmp_path / "out")
     assert model.vocabulary.symbols[600:] == ["__jav__", "__sun__", "__ind__", "<mask>"]
     assert model.spec.layout.frame(model.vocabulary, "ind", "jav")[:3] == ([0], [2, 602], [600, 0])
+
+
+def test_import_by_its_name_on_the_hub(indobart, tmp_path):
+    with serve(as_on_the_hub("some/indobart", indobart)) as (url, _):
+        command = partial(
+            execute,
+            BIN / "serumpun",
+            "import",
+            env={"HF_ENDPOINT": url, "HF_HOME": tmp_path, "HF_HUB_CACHE": tmp_path / "hub"},
+        )
+        command("some/indobart", "--out", tmp_path / "out").ok()
+        command("some/typo", "--out", tmp_path / "none").refused("some/typo is not a folder, and cannot be downloaded")
+    assert same_weights(Model.load(tmp_path / "out").weights, imported(indobart, tmp_path / "local").weights)
 
 
 def test_mbart50_with_its_real_subwords(real_mbart50):
@@ -201,19 +216,21 @@ def test_the_papers_recipe(corpus, tmp_path):
     table = write(tmp_path / "corpus" / "train.csv", (corpus / "train.csv").read_text())
     for split in ("valid", "test"):
         write(table.with_stem(split), "\n".join(lines_of(corpus / f"{split}.csv")[:3]))
-    options = [
-        "--data",
-        table.parent,
-        "--languages",
-        "ind,ban",
-        "--augment",
-        "none",
-        "--method",
-        "cll",
-        "--max-update",
-        2,
-    ]
-    recipe("nusax", "--work", tmp_path / "run", "--pretrained", tmp_path / "in", *options, "--beam", 1).ok()
+    options = ["--data", table.parent, *"--languages ind,ban --augment none --method cll".split()]
+    recipe(
+        "nusax",
+        "--work",
+        tmp_path / "run",
+        "--pretrained",
+        tmp_path / "in",
+        *options,
+        "--beam",
+        1,
+        "--",
+        "--stop-time-hours",
+        1e-9,
+    ).ok()
     log = (tmp_path / "run" / "checkpoints" / "train.log").read_text()
     assert all(setting in log for setting in ("'lr': [1e-05]", "'batch_size': 20", "'patience': 15"))
+    assert "'max_update': 240" in log  # 20 epochs of 2 x 120 pairs
     assert json.loads((tmp_path / "run" / "results.json").read_text())["unseen"] == ["ban"]

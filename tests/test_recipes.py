@@ -129,14 +129,10 @@ def opus_archives(corpus):
 def test_ccmatrix_from_download_to_second_stage(corpus, tmp_path):
     transformers_model(tmp_path / "mbart", subword_model(corpus / "train.csv", indobart=False), "mbart50")
     options = [
-        "--strategy",
-        "multfull-id-ms",
-        "--finetune",
-        "each",
-        "--pretrained",
+        *"--strategy multfull-id-ms --finetune each --pretrained".split(),
         tmp_path / "mbart",
         "--max-update",
-        1,
+        "1",
     ]
     with serve(opus_archives(corpus)) as (url, requests):
         environment = {"OPUS_URL": url, "FLORES_URL": f"{url}/flores.tar.gz"}
@@ -157,16 +153,9 @@ def test_ccmatrix_from_download_to_second_stage(corpus, tmp_path):
 
 def test_oneconcat_gives_both_targets_one_output(corpus, tmp_path):
     options = [
-        "--strategy",
-        "oneconcat",
-        "--data",
+        *"--strategy oneconcat --data".split(),
         corpus,
-        "--languages",
-        "mad,ind,sun",
-        "--max-update",
-        1,
-        "--beam",
-        1,
+        *"--languages mad,ind,sun --max-update 1 --beam 1".split(),
     ]
     recipe("ccmatrix", "--work", tmp_path, *options, *TINY).ok()
     assert lines_of(tmp_path / "hyp" / "mad-ind.txt") == lines_of(tmp_path / "hyp" / "mad-sun.txt")

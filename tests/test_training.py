@@ -98,14 +98,12 @@ def test_a_resumed_run_equals_an_unbroken_one(data, tmp_path, augment):
     """It resumes from the middle of an epoch, and goes on into later ones."""
     serumpun("lexicons", data, "--directions", "id<->jv", "--out", tmp_path / "lexicons.json").ok()
     options = [
-        "--directions",
-        "id<->jv",
-        "--augment",
+        *"--directions id<->jv --augment".split(),
         augment,
         "--lexicons",
         tmp_path / "lexicons.json",
         "--epoch-size",
-        150,
+        "150",
     ]
     options += ["--max-tokens", 700, "--max-update", 9, "--disable-validation", "--save-interval-updates", 2]
     assert "begin training epoch 2" in train(data, tmp_path / "whole", *options).ok().stdout
@@ -115,16 +113,7 @@ def test_a_resumed_run_equals_an_unbroken_one(data, tmp_path, augment):
 
 
 def test_shares_are_logged_and_long_pairs_counted(data, tmp_path):
-    options = [
-        "--directions",
-        "ind-{jav,sun}",
-        "--sampling-weights",
-        "id-jv=3",
-        "--max-positions",
-        24,
-        "--max-update",
-        1,
-    ]
+    options = "--directions ind-{jav,sun} --sampling-weights id-jv=3 --max-positions 24 --max-update 1".split()
     log = train(data, tmp_path, *options, "--batch-size", 8, "--no-eval-bleu").ok().stdout
     assert float(re.search(r"real pairs: ind-jav ([\d.]+)%", log)[1]) == pytest.approx(75, abs=0.5)
     assert re.search(r"ind-jav: left out \d+ of 120 pairs as too long", log)

@@ -61,7 +61,8 @@ def aligned_lines(files: Sequence[InputFile], encoding: str) -> Iterator[tuple[s
             if any(line and line.strip() for rest in (row, *rows) for line in rest):
                 counts = ", ".join(f"{file} has {sum(1 for _ in file.lines(encoding))}" for file in files)
                 raise UserError(
-                    f"The files must have the same number of lines, but {counts}. Look for a missing or split line."
+                    f"The files must have the same number of lines, but {counts}. "
+                    "Look for a missing or split line. Only a line feed ends one."
                 )
             return
         yield row
