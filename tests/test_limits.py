@@ -27,6 +27,13 @@ def zip_bomb(path):
     return path / "a.zip"
 
 
+def workbook_bomb(path):
+    with zipfile.ZipFile(path / "a.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", "a")
+        archive.infolist()[0].file_size = 3 * 2**30  # as its table of contents would say
+    return path / "a.xlsx"
+
+
 def entities(path):
     growth = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     return write(path / "a.tmx", f'<!DOCTYPE tmx [<!ENTITY e0 "ha">{growth}]><tmx><body>&e12;</body></tmx>')
@@ -34,7 +41,12 @@ def entities(path):
 
 @pytest.mark.parametrize(
     ("make", "message"),
-    [(endless_line, "longer than 1,000,000 characters"), (zip_bomb, "above the limit"), (entities, "entit")],
+    [
+        (endless_line, "longer than 1,000,000 characters"),
+        (zip_bomb, "above the limit"),
+        (workbook_bomb, "more than 2 GB"),
+        (entities, "entit"),
+    ],
 )
 def test_input_past_a_limit_is_refused(tmp_path, make, message):
     capped("prepare", "--train", make(tmp_path), "--out", tmp_path / "data").refused(message)

@@ -53,9 +53,9 @@ def _sheets(file: InputFile) -> Iterator[Sheets]:
                 raise UserError(f"{file} unpacks to more than {MAX_WORKBOOK >> 30} GB. Save it as CSV.")
             stream.seek(0)
             yield WORKBOOKS[file.suffix](stream)
-        except (KeyError, ValueError, SyntaxError, OSError, zipfile.BadZipFile) as error:
+        except (KeyError, ValueError, SyntaxError, OSError, zipfile.BadZipFile):
             raise UserError(
-                f"{file} is damaged, has a password, or is not a {file.suffix} workbook ({error}). "
+                f"{file} is damaged, has a password or XML entities, or is not a workbook. "
                 "Open it, and save it again as .xlsx."
             ) from None
 
