@@ -11,6 +11,10 @@ MAX_LANGUAGES = 250
 _CODE = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?")
 # Individual languages that corpora use for their macrolanguage, and bibliographic codes.
 _SAME_LANGUAGE = {"zsm": "msa", "may": "msa", "cmn": "zho", "fil": "tgl"}
+# Names in everyday use, which the tables lack or give to a language of another country. Batak is several.
+_LOCAL_NAMES = {"minang": "min", "toba": "bbc", "karo": "btx", "batak": None, "makassar": "mak", "malaysian": "msa"}
+_LOCAL_NAMES |= {"malaysia": "msa", "java": "jav", "indo": "ind"}
+_WORD_FOR_LANGUAGE = re.compile(r"^(bahasa|basa|bhs\.?|b\.) ")
 
 
 @cache
@@ -38,10 +42,14 @@ def iso_code(label: str) -> str | None:
 
     Only whole names match: langcodes' own search reads `toba_batak` as an Argentine language.
     """
-    label = label.strip().lower()
+    label = label.strip().removesuffix(":").lower()
     if (match := _CODE.fullmatch(label)) and (code := _alpha3(match[1])):
         return code
-    name = " ".join(re.split(r"[\s_-]+", label)).removeprefix("bahasa ")
+    if (match := re.fullmatch(r"([^()]+)\(([^()]+)\)", label)) and iso_code(match[1]) == iso_code(match[2]):
+        return iso_code(match[1])  # "Javanese (jv)", but not "Malay (Ambon)"
+    name = _WORD_FOR_LANGUAGE.sub("", " ".join(re.split(r"[\s_-]+", label)))
+    if name in _LOCAL_NAMES:
+        return _LOCAL_NAMES[name]
     for locale in ("id", "en"):  # "Bali" is Balinese in Indonesian, and a Nigerian language in English
         if name in _names(locale):
             return _alpha3(_names(locale)[name][0].decode().split("-")[0])

@@ -97,7 +97,7 @@ def _given_vocabulary(settings: Settings, languages: list[str]) -> Vocabulary | 
         vocabulary = Vocabulary.load(path, other.lowercase, other.fingerprint)
     if missing := [language for language in languages if language not in vocabulary.languages]:
         raise UserError(
-            f"{path} has no tag for {missing[0]}. Add one: "
+            f"{path} has no tag for {missing[0]}. Leave it out with --languages, or add one: "
             f"serumpun import MODEL --add-language {missing[0]}={vocabulary.languages[0]} --out NEW_MODEL"
         )
     return vocabulary

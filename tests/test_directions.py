@@ -16,12 +16,23 @@ def names(text, languages=RING, central=None):
 @pytest.mark.parametrize(
     ("code", "labels"),
     {
-        "ind": ["id", "IND", "id_ID", "ind_Latn", "Indonesian", " indonesian ", "Bahasa Indonesia"],
+        "ind": [
+            "id",
+            "IND",
+            "id_ID",
+            "ind_Latn",
+            "Indonesian",
+            " indonesian ",
+            "Bahasa Indonesia",
+            "Bhs. Indonesia",
+            "Indonesian (id)",
+        ],
         "msa": ["ms", "zsm", "zsm_Latn", "Malay", "ms-MY"],
-        "bbc": ["toba_batak", "Toba Batak"],
+        "bbc": ["toba_batak", "Toba Batak", "Toba"],
         "ban": ["Balinese", "Bali"],
+        "min": ["Minang", "Minangkabau:"],
         "nij": ["ngaju"],
-        None: ["labels", "text", "indonesian text", "utterance_id", ""],
+        None: ["labels", "text", "indonesian text", "utterance_id", "", "Batak", "Malay (Ambon)"],
     }.items(),
 )
 def test_language_labels(code, labels):

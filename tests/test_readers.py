@@ -46,6 +46,7 @@ TABLES = {
     "extra.csv": table(
         [(n, f"s-{n}", *row, "ok") for n, row in enumerate(ROWS)], ("No", "id", "INDONESIAN", "jv_ID", "label")
     ),
+    "remarks.csv": table([(*row, "perlu dicek", "Solo") for row in ROWS], ("Indo", "Basa Jawa", "Ket", "Kota")),
     "break.csv": table([*ROWS[:2], ("Dua\nbaris", "Rong\r\nlarik")]),
     "decomposed.csv": unicodedata.normalize("NFD", table(ROWS)).rstrip(),
     "quoted.tsv": table(ROWS, delimiter="\t"),
@@ -93,6 +94,12 @@ def test_a_libreoffice_workbook(tmp_path):
 def test_a_column_with_no_header_is_reported(tmp_path):
     (source,) = find_sources([write(tmp_path / "a.csv", "ind,jav,,\na,b,c,\n")], ReadOptions())
     assert source.notes == [f"{tmp_path / 'a.csv'}: skipped the columns number 3"]
+
+
+def test_a_language_that_no_table_knows_is_pointed_out(tmp_path):
+    path = write(tmp_path / "a.csv", table([(*row, f"{row[0]} do") for row in ROWS], ("ind", "jav", "Batak")))
+    assert "Batak. To use one as a language" in find_sources([path], ReadOptions())[0].notes[0]
+    assert read(path, languages=("ind", "Batak"))[0] == ["ind", "Batak"]
 
 
 def test_a_stray_quote_in_a_tsv_swallows_nothing(tmp_path):

@@ -23,7 +23,9 @@ _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2
 # Language codes and names that far more often mean something else in a header or a file name.
 _EVERYDAY = set(
     "all alt cat col csv dev doc end idx key len lid map new num old out par raw ref row sen seq set sid "
-    "src srt tag tgt tmp tmx tok trg tst tsv txt uid url val xls zip note test data label male nama kata".split()
+    "src srt tag tgt tmp tmx tok trg tst tsv txt uid url val xls zip note test data label male nama kata "
+    "age bab cek cmt com dari day def hal ket kota lit loc more pic pos rem sec seg spk sub suku syn tim var ver "
+    "vol yes".split()
 )
 _UNDECODED = re.compile("[\udc80-\udcff\x00]")
 

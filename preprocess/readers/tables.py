@@ -80,6 +80,9 @@ def table_source(file: InputFile, name: str, rows: Rows, options: ReadOptions, i
     filled = sorted({column for _, row in head[place:] for column in range(len(row)) if _cell(row, column)})
     skipped = [_cell(header, column) or f"number {column + 1}" for column in filled if column not in columns]
     notes = [f"{name}: skipped the columns {', '.join(skipped)}"] if skipped else []
+    unused = {_cell(row, column) for _, row in head[place + 1 :] for column in filled if column not in columns}
+    if not options.languages and 2 * sum(cell.count(" ") > 1 for cell in unused) > len(head) - place:  # sentences
+        notes[0] += ". To use one as a language, list its header in --languages"
     if place:
         notes.append(f"{name}: skipped {place} row{'s' * (place > 1)} above the header")
     return Source(name, languages, cells, notes=notes)
