@@ -1,5 +1,7 @@
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from commands import SHARED, lines_of, needs_shared, serumpun, write
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from fairseq_plugins.directions import Direction, parse_directions
 from fairseq_plugins.lexicon.counts import likeliest
+from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.lexicon.look_alikes import LookAlikes, similarity
 from fairseq_plugins.lexicon.spelling import Speller
@@ -70,6 +73,15 @@ def test_word_order_is_learnt_and_reaches_other_directions(tmp_path):
     lexicons = AlignedCorpus(manifest, parse_directions("centred", manifest.languages), {}).lexicons()
     assert lexicons.translate("Ini sangat gurih", IND_JAV) == "Iki gurih banget"
     assert lexicons.translate("Iki gurih banget", Direction("jav", "sun")) == "Ieu gurih pisan"
+
+
+@pytest.mark.parametrize(("unlinked", "draft"), [(1.4, "jeneng budi"), (14, "budi")])
+def test_a_word_is_left_out_only_if_it_mostly_was(unlinked, draft):
+    table = Table({"nama": {"": unlinked, "jeneng": 1.0, "asma": 0.6, "aran": 0.6}})
+    counted = Lexicons({IND_JAV: table}, {}, {"ind": {}, "jav": {}})
+    _, evidence = counted.teacher(IND_JAV).candidates("nama")
+    trusting = [(np.zeros((evidence.shape[1], 1)), np.array([0.5]))]
+    assert replace(counted, ranker=trusting).translate("nama budi", IND_JAV) == draft
 
 
 def test_a_dictionary_as_people_write_it(data, tmp_path):

@@ -33,7 +33,9 @@ class Teacher:
         if not is_plain(word) or len(word) > _LONGEST_WORD:
             return {word: 0.0}
         candidates, evidence = self.candidates(word)
-        ranked = best(dict(zip(candidates, log_chances(evidence, self.ranker).tolist(), strict=True)), 5)
+        scores = dict(zip(candidates, log_chances(evidence, self.ranker).tolist(), strict=True))
+        # In loose translations, "nothing" is often the commonest of many outcomes. Losing a word takes a majority.
+        ranked = best({choice: score for choice, score in scores.items() if choice or score > math.log(0.5)}, 5)
         return {choice: score for choice, score in ranked if score > ranked[0][1] + math.log(_LEAST_SHARE)}
 
     def rewrite(self, sentence: Spaced, names: Container[str] = (), invented: Container[str] = ()) -> Spaced:
