@@ -7,9 +7,10 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff]")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u1b00-\u1b4f\ua980-\ua9c0])"
-# Addresses and handles stay whole. Apostrophes and hyphens belong to words: teppa'na, kue-kue.
+# Addresses, handles, <tags> and {fields} stay whole. Apostrophes and hyphens belong to words: teppa'na, kue-kue.
 _TOKEN = (
-    f"(?:https?://|www\\.)\\S*[\\w/]|[\\w.]{{0,64}}[@#]\\w+(?:\\.\\w+)*|{_LETTER}+(?:(?:['’]-?|-){_LETTER}+)*['’]?|\\S"
+    f"(?:https?://|www\\.)\\S*[\\w/]|[\\w.]{{0,64}}[@#]\\w+(?:\\.\\w+)*|</?\\w{{1,20}}/?>|\\{{\\w{{1,40}}\\}}"
+    f"|{_LETTER}+(?:(?:['’]-?|-){_LETTER}+)*['’]?|\\S"
 )
 _NOT_PLAIN = re.compile(r"[\d@#/._]")
 _WORD = re.compile(_TOKEN)

@@ -94,7 +94,7 @@ class Translator:
         else:
             sources = self._detect(texts, target, search)
         if seed is not None:
-            decoder.search.seed(seed)
+            decoder.search.seed(seed % 2**32)
         directions = [Direction(name, target) for name in sources]
         found = decoder(texts, directions, search, progress)
         report_cut_off(found)

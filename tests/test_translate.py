@@ -57,7 +57,7 @@ def test_a_paragraph_is_translated_whole(demo, translator):
 
 def test_numbers_addresses_and_symbols_carry_over(demo, translator):
     noun = text(demo, "ind")[0].split()[0]
-    kept = ["1945", "https://a.example/B?c=1", "@Dewi_7", "😀", "東京", "</s>", "__sun__"]
+    kept = ["1945", "https://a.example/B?c=1", "@Dewi_7", "😀", "東京", "</s>", "<mask>", "{dan}", "__sun__"]
     for word, output in zip(
         kept, translator.translate([f"{noun} di {word}" for word in kept], "jav", "ind"), strict=True
     ):
@@ -131,6 +131,9 @@ def test_mistakes(demo, translator, tmp_path):
     serumpun("translate", demo, "--to", "jav").refused("is not a model")
     with pytest.raises(UserError, match="list of lines"):
         translator.translate("a", "jav")
+    for option in ("length_penalty", "draft_weight", "temperature"):
+        with pytest.raises(UserError, match=option.replace("_", " ")):
+            translator.translate(["a"], "jav", **{option: float("nan")})
     with pytest.raises(UserError, match="Line 2 is nan"):
         translator.translate(["a", float("nan")], "jav")
 

@@ -19,7 +19,7 @@ from .splitting import split_long
 
 logger = logging.getLogger(__name__)
 _NATS_PER_EDIT = 6.0  # a choice that the lexicons find this much less likely costs as much as leaving the draft
-_NOT_A_WORD = re.compile(r"[\d@#/_=]")  # numbers, addresses and handles
+_NOT_A_WORD = re.compile(r"[\d@#/_=<{]")  # numbers, addresses, handles and markup
 
 
 class Decoder:

@@ -28,11 +28,13 @@ class SearchOptions:
     def __post_init__(self) -> None:
         if not 1 <= self.nbest <= self.beam <= 100:
             raise UserError("The beam must be from 1 to 100, and at least as wide as the n-best list.")
+        if not (abs(self.length_penalty) <= 10 and 0 <= (self.draft_weight or 0) <= 1000):
+            raise UserError("The length penalty must be from -10 to 10, and the draft weight from 0 to 1000.")
         if not self.margin > 0:
             raise UserError("The margin must be above 0. Use inf to keep the whole beam.")
-        if self.top_k < 0 or not 0 < self.top_p <= 1 or self.temperature <= 0:
+        if self.top_k < 0 or not 0 < self.top_p <= 1 or not 0.001 <= self.temperature <= 1000:
             raise UserError(
-                "Sampling needs a top-k of 0 or more, a top-p above 0 and up to 1, and a temperature above 0."
+                "Give a top-k of 0 or more, a top-p above 0 and up to 1, and a temperature from 0.001 to 1000."
             )
 
 

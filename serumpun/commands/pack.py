@@ -16,6 +16,7 @@ def run(args: Namespace) -> None:
     import torch
 
     from fairseq_plugins.decoding.decoder import Decoder
+    from fairseq_plugins.decoding.options import SearchOptions
     from fairseq_plugins.decoding.search import NetworkSearch
     from fairseq_plugins.files import new_folder
     from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
@@ -28,6 +29,7 @@ def run(args: Namespace) -> None:
     from ..shortlist import save_shortlists
     from ..tuning import draft_weight_scores
 
+    SearchOptions(draft_weight=args.draft_weight)  # refuses a weight that no search would take
     manifest, state = Manifest.load(args.data), read_checkpoint(args.checkpoint)
     try:
         spec = ModelSpec.from_json(state["cfg"]["model"]["spec"])
