@@ -19,6 +19,7 @@ from .files import link_or_copy
 from .model_folder import read_checkpoint
 
 logger = logging.getLogger(__name__)
+_CRITERIA = ("tlp_cross_entropy", "label_smoothed_cross_entropy", "cross_entropy")
 
 
 def make_training_safe(args: Namespace) -> None:
@@ -80,6 +81,16 @@ def _copy_checkpoint(source: str, target: str, overwrite: bool = False) -> bool:
     return True
 
 
+def _refuse_other_parts(path: str, cfg: Any) -> None:
+    """fairseq-validate builds whatever a checkpoint names, and some of fairseq's parts run their settings as code."""
+    task, criterion = (getattr(getattr(cfg, part, None), "_name", None) for part in ("task", "criterion"))
+    if task != "direction_translation" or criterion not in _CRITERIA:
+        raise UserError(
+            f"{path} names the task {task} and the criterion {criterion}, so it is refused. "
+            "Give a checkpoint that fairseq-train wrote for direction_translation."
+        )
+
+
 def install() -> None:
     """Make checkpoint copies atomic, and show the user's mistakes without a traceback."""
     show_traceback, load = sys.excepthook, checkpoint_utils.load_checkpoint_to_cpu
@@ -92,9 +103,12 @@ def install() -> None:
         elif kind is not KeyboardInterrupt:
             show_traceback(kind, error, traceback)
 
-    def load_or_explain(path: str, *args: Any, **kwargs: Any) -> Any:
+    def load_or_explain(path: str, arg_overrides: dict | None = None, **options: Any) -> Any:
         read_checkpoint(Path(path))  # maps the file, so this check reads little of it
-        return load(path, *args, **kwargs)
+        state = load(path, arg_overrides, **options)
+        if arg_overrides and "user_dir" in arg_overrides:  # as from fairseq-validate
+            _refuse_other_parts(path, state["cfg"])
+        return state
 
     warnings.filterwarnings("ignore", module="hydra")  # about how fairseq calls it, and nothing a user can change
     warnings.filterwarnings("ignore", "(?s).*(validated against ConfigStore|pin_memory)")

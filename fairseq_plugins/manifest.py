@@ -6,6 +6,7 @@ from itertools import permutations
 from pathlib import Path
 
 from .directions import Direction
+from .errors import UserError
 from .files import expecting_our_fields, read_versioned, stored_lines, write_json
 
 FORMAT = 1
@@ -60,7 +61,12 @@ class Manifest:
         for corpus in self.holding(split):
             if corpus.holds(tuple(languages)):
                 columns = (stored_lines(corpus.path(self.folder, language, "txt")) for language in languages)
-                yield from (row for row in enumerate(zip(*columns, strict=True), start) if all(row[1]))
+                rows = zip(range(start, start + corpus.rows), zip(*columns, strict=True), strict=True)
+                try:
+                    yield from (row for row in rows if all(row[1]))
+                except ValueError:
+                    paths = " or ".join(str(corpus.path(self.folder, language, "txt")) for language in languages)
+                    raise UserError(f"{paths} was changed or cut short. Copy it or prepare it again.") from None
             start += corpus.rows
 
     def pairs(self, split: str, direction: Direction) -> Iterator[tuple[str, str]]:

@@ -56,6 +56,12 @@ def test_a_half_copied_model_is_refused(demo, tmp_path, name, share):
         Translator.load(tmp_path / "model").translate(["kata"], "jav")
 
 
+@pytest.mark.parametrize("name", ["train.1.jav.txt", "train.1.jav.bin", "train.1.jav.idx"])
+def test_half_copied_data_is_refused(data, checkpoint, tmp_path, name):
+    os.truncate(shutil.copytree(data, tmp_path / "data") / name, 200)
+    serumpun("pack", checkpoint, "--data", tmp_path / "data", "--out", tmp_path / "model").refused("train.1.jav")
+
+
 def test_a_file_of_another_kind_is_refused(demo):
     serumpun("lexicons", demo / "data", "--out", demo / "results.json").refused("another kind of file")
 

@@ -20,7 +20,7 @@ from fairseq_plugins.data.pairs import PairDataset, Pairs, fill_last_round
 from fairseq_plugins.data.sampling import direction_shares, draw
 from fairseq_plugins.directions import Direction
 from fairseq_plugins.layout import Frame
-from fairseq_plugins.model_folder import load_network
+from fairseq_plugins.model_folder import load_network, read_checkpoint
 from fairseq_plugins.models.config import ARCHITECTURES
 
 QUICK = ["--batch-size", 32, "--disable-validation"]
@@ -189,6 +189,10 @@ def test_bad_checkpoints_are_refused(data, checkpoint, tmp_path):
     write(tmp_path / "old.pt", pickle.dumps(Payload(tmp_path / "ran"), 2))
     for name in ("code.pt", "old.pt"):
         fairseq("generate", data, "--path", tmp_path / name).refused("could run code")
+    state = read_checkpoint(checkpoint)
+    state["cfg"]["criterion"] = {"_name": "ctc", "wer_args": f"__import__('os').mkdir({str(tmp_path / 'ran')!r})"}
+    torch.save(state, tmp_path / "settings.pt")
+    fairseq("validate", data, "--path", tmp_path / "settings.pt", "--batch-size", 9).refused("criterion ctc")
     assert not (tmp_path / "ran").exists()
 
 
