@@ -25,7 +25,7 @@ setup(
         "numpy>=2",
         "openpyxl",
         "protobuf",
-        "python-calamine>=0.12",
+        "python-calamine>=0.8",  # the last for Python 3.10
         "rapidfuzz>=3.8",
         "sacrebleu[ja]>=2.4",
         "scikit-learn",

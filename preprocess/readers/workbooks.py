@@ -31,10 +31,7 @@ def _loaded_whole(stream: IO[bytes]) -> Sheets:
 
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        return {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+        return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(error) from None
 
