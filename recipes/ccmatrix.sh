@@ -104,7 +104,7 @@ separately() { # separately FOLDER: a model for each target, scored as one run
     after=$after$upstream
   done
   run=$1 upstream=$after directions=$wanted
-  mkdir -p "$run/hyp" && cp "$run/$first"/hyp/*.txt "$run/$second"/hyp/*.txt "$run/hyp"
+  replace_hypotheses "$run/$first/hyp/$src-$first.txt" "$run/$second/hyp/$src-$second.txt"
   score_run "$run/$first/model" "$run/$second/model"
 }
 

@@ -95,8 +95,11 @@ claim_work() {
   work=$(cd "$work" && pwd)
   run=$work
   exec 9>"$work/.stages/lock"
-  "$python" -I -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' \
-    2>/dev/null || die "another run is using $work. Wait for it, or choose another --work."
+  # A run that was just killed can take a moment to end.
+  "$python" -I -c 'import fcntl, signal, sys
+signal.signal(signal.SIGALRM, lambda *_: sys.exit(1))
+signal.alarm(3)
+fcntl.flock(9, fcntl.LOCK_EX)' 2>/dev/null || die "another run is using $work. Wait for it, or choose another --work."
 }
 
 checksum() { # of files and folders, wherever they lie. They need not exist
@@ -265,11 +268,35 @@ train_model() {
     "${lexicons[@]}" "${pack_options[@]}" --out "$run/model"
 }
 
+# Copies these files to hyp/, in place of the last ones. People correct translations there, so edits are kept.
+replace_hypotheses() {
+  local sums=$run/.stages/hyp file name kept
+  mkdir -p "$sums" "$run/hyp"
+  for file in "$sums"/*.txt "$@"; do
+    name=${file##*/}
+    if [[ -f $sums/$name && $(<"$sums/$name") == "$(checksum "$run/hyp/$name")" ]]; then
+      rm "$run/hyp/$name"
+    elif [[ -f $run/hyp/$name ]]; then
+      kept=$(mktemp "$run/hyp/$name.edited.XXXXXX") && mv "$run/hyp/$name" "$kept"
+      echo "  hyp/$name was edited, and is kept as $kept"
+    fi
+    rm -f "$sums/$name"
+  done
+  for file in "$@"; do
+    name=${file##*/}
+    checksum "$file" >"$sums/$name"
+    cp "$file" "$run/hyp/.partial-$name"
+    mv "$run/hyp/.partial-$name" "$run/hyp/$name"
+  done
+}
+
 run_generation() {
-  rm -f "$run"/hyp/*-*.txt
-  fairseq-generate "$@" --user-dir "$(serumpun plugin-dir)" >"$run/checkpoints/generate.log" 2>&1 ||
-    explain_failure "$run/checkpoints/generate.log"
-  show_progress '' <"$run/checkpoints/generate.log"
+  local generated=$run/.stages/generated log=$run/checkpoints/generate.log
+  rm -rf "$generated"
+  fairseq-generate "$@" --hyp-dir "$generated" --user-dir "$(serumpun plugin-dir)" >"$log" 2>&1 || explain_failure "$log"
+  show_progress '' <"$log"
+  replace_hypotheses "$generated"/*.txt
+  rm -r "$generated"
 }
 
 translate_test_set() {
@@ -277,8 +304,7 @@ translate_test_set() {
   [[ -z $test_directions ]] || options+=(--directions "$test_directions")
   [[ ! -f $run/model/lexicons.json ]] || options+=(--lexicons "$run/model/lexicons.json")
   stage generate "$run/hyp" run_generation "$work/data" --task direction_translation \
-    --path "$run/model/model.pt" --beam "$beam" --max-tokens 60000 --distributed-world-size 1 --quiet \
-    --hyp-dir "$run/hyp" "${options[@]}"
+    --path "$run/model/model.pt" --beam "$beam" --max-tokens 60000 --distributed-world-size 1 --quiet "${options[@]}"
 }
 
 score_run() { # score_run MODEL...

@@ -26,7 +26,10 @@ def hypothesis_files(folder: Path, manifest: Manifest, split: str) -> dict[Direc
         languages = [match_language(label, manifest.languages) for label in path.stem.split("-")]
         direction = Direction(*map(str, languages)) if len(languages) == 2 else None
         if direction is None or direction not in possible or direction in found:
-            raise UserError(f"{path} must be the one file, named SRC-TGT.txt, for a direction with {split} pairs.")
+            raise UserError(
+                f"{path} must be the one file, named SRC-TGT.txt, for a direction with {split} pairs. "
+                "Move it away, or rename it."
+            )
         found[direction] = path
     if not found:
         raise UserError(f"{folder} has no files named SRC-TGT.txt.")

@@ -62,6 +62,11 @@ def test_all_commands_agree(data, checkpoint, model, tmp_path):
     assert serumpun("translate", model, "--to", "Javanese", "--beam", 3, input=text).lines == expected
 
 
+def test_a_shard_is_not_taken_for_the_whole(data, checkpoint, tmp_path):
+    options = ["--path", checkpoint, "--distributed-world-size", 2, "--hyp-dir", tmp_path]
+    fairseq("generate", data, *options).refused("--distributed-world-size 1")
+
+
 def test_validation_bleu_is_sacrebleu_on_the_written_lines(demo, tmp_path):
     options = ["--path", demo / "checkpoints" / "checkpoint_best.pt", "--max-tokens", 300, "--draft-weight", 0]
     (log,) = fairseq(

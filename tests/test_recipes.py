@@ -70,9 +70,17 @@ def test_a_killed_run_resumes_and_changed_input_is_redone(corpus, tmp_path):
     assert same_weights(weights_in(work / "checkpoints"), weights_in(tmp_path / "whole" / "checkpoints"))
 
     (work / "hyp" / "ind-jav.txt").unlink()
+    write(work / "hyp" / "jav-ind.txt", "corrected\n")
+    write(work / "hyp" / "jav-ind copy.txt", "mine\n")
     table.write_text(table.read_text().replace(",", ";"))
-    stages = [line for line in execute(*command).lines if line.startswith("[") and "up to date" not in line]
-    assert stages[:2] == ["[prepare]", "[generate]"] and (work / "hyp" / "ind-jav.txt").exists()
+    again = execute(*command).refused("jav-ind copy.txt", "Move")
+    stages = [line for line in again.stdout.splitlines() if line.startswith("[") and "up to date" not in line]
+    assert stages[:2] == ["[prepare]", "[generate]"]
+    assert {path.name: path.read_text() for path in (tmp_path / "whole" / "hyp").iterdir()} == {
+        path.name: path.read_text() for path in (work / "hyp").glob("???-???.txt")
+    }
+    assert [path.read_text() for path in (work / "hyp").glob("jav-ind.txt.edited.*")] == ["corrected\n"]
+    assert (work / "hyp" / "jav-ind copy.txt").read_text() == "mine\n"
 
     table.write_text("")
     execute(*command).refused("is empty")

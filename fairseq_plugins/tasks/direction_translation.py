@@ -78,6 +78,10 @@ class DirectionTranslationTask(FairseqTask):
         dataset = self.datasets[split] = PairDataset(parts, self.spec.layout.frames(self.vocabulary, list(sizes)))
         self.validations[dataset] = Validation(self.plan.manifest, split, sizes)
         if self.cfg.hyp_dir:
+            if self.cfg.world_size > 1:
+                raise UserError(
+                    "--hyp-dir needs --distributed-world-size 1. To share the work, give each job its own --directions."
+                )
             self.hypothesis_files = HypothesisFiles(Path(self.cfg.hyp_dir), sizes)
 
     def get_batch_iterator(
