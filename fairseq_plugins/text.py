@@ -3,14 +3,19 @@
 import re
 import unicodedata
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff]")
+APOSTROPHES = "'’ʼ`´"
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff]")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
+# What comes with pasted text: soft hyphens, direction marks, and zero-width spaces unless the script parts words so.
+_LAYOUT_HINTS = re.compile(
+    f"[\u00ad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]|(?<![{_UNSPACED}\u1b00-\u1b7f\ua980-\ua9df])\u200b"
+)
 _LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u1b00-\u1b4f\ua980-\ua9c0])"
 # Addresses, handles, <tags> and {fields} stay whole. Apostrophes and hyphens belong to words: teppa'na, kue-kue.
 _TOKEN = (
     f"(?:https?://|www\\.)\\S*[\\w/]|[\\w.]{{0,64}}[@#]\\w+(?:\\.\\w+)*|</?\\w{{1,20}}/?>|\\{{\\w{{1,40}}\\}}"
-    f"|{_LETTER}+(?:(?:['’]-?|-){_LETTER}+)*['’]?|\\S"
+    f"|{_LETTER}+(?:(?:[{APOSTROPHES}]-?|-){_LETTER}+)*[{APOSTROPHES}]?|\\S"
 )
 _NOT_PLAIN = re.compile(r"[\d@#/._]")
 _WORD = re.compile(_TOKEN)
@@ -19,10 +24,13 @@ SENTENCE_ENDS = tuple(".!?。！？…")
 Spaced = list[tuple[str, str]]  # (the space before it, word)
 
 
-def normalise(text: str) -> str:
-    """One line, with single spaces, composed accents and no control characters."""
+def normalise(text: str, for_scoring: bool = False) -> str:
+    """One line, with single spaces, composed accents and no control characters.
+
+    Layout hints would break words apart. They stay only `for_scoring`, so that scores are sacreBLEU's.
+    """
     if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
+        text = _CONTROLS.sub("", text if for_scoring else _LAYOUT_HINTS.sub("", text))
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

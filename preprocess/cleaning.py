@@ -58,7 +58,7 @@ class Block:
 
 
 class Cleaner:
-    """Turns raw rows into a Block. Without `filters`, only rows that have no pair are dropped."""
+    """Turns raw rows into a Block. Without `filters` they are references, dropped only if they have no pair."""
 
     def __init__(self, source: Source, filters: Filters | None) -> None:
         self.name, self.languages, self.scored, self.filters = source.name, source.languages, source.scored, filters
@@ -69,7 +69,10 @@ class Cleaner:
         hashes = np.array([_hashes(column, name) for column, name in zip(texts, self.languages, strict=True)]).T
         lengths = np.array([list(map(len, column)) for column in texts]).T
         hashes[lengths == 0] = 0
+        if not self.filters:
+            texts = [[normalise(cell, for_scoring=True) for cell in column] for column in columns[: len(texts)]]
         block = Block(self.languages, np.array(texts, dtype=object).T, hashes)
+        block.cells[lengths == 0] = ""
         block.dropped.update(
             {(n, "empty"): int(c) for n, c in zip(self.languages, (lengths == 0).sum(0), strict=True) if c}
         )

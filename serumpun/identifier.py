@@ -9,6 +9,7 @@ from pathlib import Path
 
 import fasttext
 
+from fairseq_plugins.apostrophes import with_apostrophe
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.files import write_lines
 from fairseq_plugins.manifest import Manifest
@@ -21,7 +22,7 @@ _SENTENCES = 20_000  # of each language
 
 
 def _features(text: str) -> str:
-    return " ".join(words(text.lower().replace(_LABEL, " ")))
+    return " ".join(words(with_apostrophe(text, "'").lower().replace(_LABEL, " ")))
 
 
 def _is_whole(path: Path) -> bool:

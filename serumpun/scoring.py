@@ -19,7 +19,7 @@ _TESTED_SENTENCES = 10_000  # sacreBLEU holds all its resamples at once
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
-    return [normalise(line) for line in InputFile(path).lines(encoding)]
+    return [normalise(line, for_scoring=True) for line in InputFile(path).lines(encoding)]
 
 
 def read_references(path: Path, language: str | None, options: ReadOptions) -> list[str]:
@@ -29,7 +29,7 @@ def read_references(path: Path, language: str | None, options: ReadOptions) -> l
     if not language:
         raise UserError(f"{path} is a table. Say which of its columns to use, as in --to jav.")
     sources = all_sources([path], replace(options, languages=(language,)))
-    return [text for source in sources for (cell,) in source.rows() if (text := normalise(cell))]
+    return [text for source in sources for (cell,) in source.rows() if (text := normalise(cell, for_scoring=True))]
 
 
 def aligned(

@@ -98,6 +98,16 @@ def test_a_dictionary_as_people_write_it(data, tmp_path):
     assert (tmp_path / "words.csv").read_text() == "ind,french\na,b\n"
 
 
+def test_a_dictionary_takes_the_corpus_apostrophe(corpus, tmp_path):
+    table, data = write(tmp_path / "a.csv", (corpus / "train.csv").read_text().replace("k ", "' ")), tmp_path / "data"
+    serumpun("prepare", "--train", table, "--languages", "ind,mad", "--out", data).ok()
+    words = write(tmp_path / "words.csv", "ind,mad\nkomputer,pa’etong`\n")
+    serumpun("lexicons", data, "--dictionary", words, "--out", tmp_path / "l").ok()
+    lexicons = Lexicons.load(tmp_path / "l")
+    assert lexicons.translate("komputer", IND_MAD) == "pa'etong'"
+    assert lexicons.translate("pa’etong’", IND_MAD.reversed()) == "komputer"
+
+
 def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
     rows = [line.strip().split(",") for line in lines_of(corpus / "train.csv")[1:]]
     table = "".join(f"{row[0]},{row[4]},{other[1]}\n" for row, other in zip(rows, rows[::-1], strict=True))

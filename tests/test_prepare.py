@@ -45,7 +45,7 @@ def encoder(request, corpus):
     return BlockEncoder(Vocabulary(in_fairseq_order(model.getvalue()), [], lowercase=True))
 
 
-@given(lines=st.lists(st.text("taliDI .漢▁\u200b´", max_size=15).map(normalise), min_size=1))
+@given(lines=st.lists(st.text("taliDI .漢▁\u200b´", max_size=15).map(lambda s: normalise(s, True)), min_size=1))
 def test_encoding_word_by_word_changes_nothing(encoder, lines):
     found = encoder("".join(f"{line}\n" for line in lines).encode())
     assert all(map(np.array_equal, found, flatten(encoder.vocabulary.encode(lines))))
@@ -61,6 +61,14 @@ def test_every_drop_is_counted(tmp_path):
     assert {"empty": 1, "length ratio": 1, "too long": 1}.items() <= counts["sun"]["dropped"].items()
     assert all(found["kept"] + sum(found["dropped"].values()) == len(rows) for found in counts.values())
     assert list(manifest.pairs("train", Direction("ind", "sun"))) == [("a", "c"), ("d", "e"), ("k", "m")]
+
+
+def test_pasted_layout_hints_stay_in_references_alone(tmp_path):
+    rows = "ind\u200b,jav\nma\u00adkan,\u200emangan\nmakan,mangan\nuji,coba\nya,ꦲꦶꦪ\u200bꦠ\n"
+    held = write(tmp_path / "held.csv", "ind,jav\nuji,co\u00adba\nkosong,\u200b\n")
+    manifest = prepare(tmp_path / "data", "--train", write(tmp_path / "a.csv", rows), "--valid", held, "--test", held)
+    assert list(manifest.pairs("train", IND_JAV)) == [("makan", "mangan"), ("ya", "ꦲꦶꦪ\u200bꦠ")]
+    assert list(manifest.pairs("test", IND_JAV)) == [("uji", "co\u00adba")]
 
 
 def test_held_out_rows_stay_out_of_training(tmp_path, corpus):

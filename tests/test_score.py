@@ -6,9 +6,9 @@ from commands import BIN, execute, lines_of, serumpun, write
 
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_scores_equal_sacrebleus(data, tmp_path, lowercase):
-    reference = data / "test.1.ind.txt"
+    reference = write(tmp_path / "ref", (data / "test.1.ind.txt").read_text().replace("an", "a\u00adn", 20))
     lines = [line.upper() if n % 3 else line.replace("a", "o", 2) for n, line in enumerate(lines_of(reference))]
-    hypothesis = write(tmp_path / "hyp", "\n".join(lines) + "\n")
+    hypothesis = write(tmp_path / "hyp", "\n".join(lines).replace("\u00ad", "", 10) + "\n")
     ours = json.loads(
         serumpun("score", "--hyp", hypothesis, "--ref", reference, "--json", *["--lowercase"] * lowercase).ok().stdout
     )

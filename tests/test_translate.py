@@ -1,3 +1,4 @@
+import json
 import pty
 import re
 import shutil
@@ -10,6 +11,7 @@ from commands import BIN, lines_of, serumpun, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairseq_plugins.apostrophes import with_apostrophe
 from fairseq_plugins.capitals import find_names, restore_case
 from fairseq_plugins.text import normalise, spaced_words
 from serumpun import Translator, UserError
@@ -35,6 +37,23 @@ def test_a_moved_model_gives_the_recipes_output(demo, tmp_path):
 def test_each_lines_language_is_detected(demo, translator):
     expected = [lines_of(demo / "hyp" / f"{source}-jav.txt")[0] for source in ("ind", "ban", "mad")]
     assert translator.translate([text(demo, source)[0] for source in ("ind", "ban", "mad")], to="jv") == expected
+
+
+def test_text_from_a_word_processor_or_a_web_page(demo, tmp_path):
+    model = shutil.copytree(demo / "model", tmp_path / "model")
+    lexicons = json.loads((model / "lexicons.json").read_text())
+    lexicons["dictionary"]["mad-jav"], lexicons["bigrams"]["mad"]["ta'pa'"] = {"ta'pa'": {"tapak": 20}}, {".": 20}
+    write(model / "lexicons.json", json.dumps(lexicons))
+    line = "Ta'pa' " + text(demo, "mad")[0].lower()
+    changes = [("'", "’"), ("'", "`"), ("'", "ʼ"), ("a", "a\u00ad"), (" ", "\u200b \u200e")]
+    lines = [line, *(line.replace(*change) for change in changes)]
+    clean, *others = Translator.load(model).translate(lines, "jav", draft_weight=50)
+    assert clean.startswith("Tapak ") and set(others) == {clean}
+
+
+def test_quotation_marks_are_not_apostrophes():
+    assert with_apostrophe("‘Ta’ sa’ba’ enak’, www.a’b.id", "'", {"ta'"}) == "‘Ta' sa'ba’ enak’, www.a’b.id"
+    assert with_apostrophe("ta' sa`ba`", "’") == "ta’ sa’ba’" and with_apostrophe("ta’", "") == "ta’"
 
 
 def test_blank_lines_stay_blank(demo, translator):

@@ -12,7 +12,7 @@ from ..directions import ZERO_SHOT, Direction
 from ..layout import MOST_AROUND
 from ..lexicon.lexicons import Lexicons
 from ..spec import ModelSpec
-from ..text import spaced_words, words
+from ..text import normalise, spaced_words, words
 from ..vocabulary import Vocabulary
 from .options import Choice, Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
@@ -41,11 +41,11 @@ class Decoder:
         options: SearchOptions,
         progress: Callable[[int], object] | None = None,
     ) -> list[list[Hypothesis]]:
-        """The n best hypotheses for each normalised text, in order. An empty text gives empty ones."""
+        """The n best hypotheses for each text, in order. An empty text gives empty ones."""
         if options.draft_weight is None:
             options = replace(options, draft_weight=self.spec.draft_weight)
         longest = min(self.spec.longest_source, self.spec.shape.positions - MOST_AROUND)
-        lines = []
+        texts, lines = list(map(self._as_learnt, texts, directions)), []
         for text, source, direction in zip(texts, self.vocabulary.encode(texts), directions, strict=True):
             names = find_names(text) if self.drafts(direction, options) else None
             parts = split_long(source, longest, self.vocabulary)
@@ -63,9 +63,14 @@ class Decoder:
         output = self.vocabulary.decode(hypothesis.ids)
         if not self.vocabulary.lowercase:
             return output
+        source = self._as_learnt(source, direction)
         if self.lexicons and self.drafts(direction, options) and (names := find_names(source)):
             return restore_case(source, output, self.lexicons.translate(source, direction, names))
         return restore_case(source, output)
+
+    def _as_learnt(self, text: str, direction: Direction) -> str:
+        language = self.lexicons.family.languages.get(direction.source) if self.lexicons else None
+        return language.respell(normalise(text)) if language else normalise(text)
 
     def _request(
         self, source: list[int], direction: Direction, names: set[str] | None, options: SearchOptions

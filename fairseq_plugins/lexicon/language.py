@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 
+from ..apostrophes import usual_apostrophe, with_apostrophe
 from ..text import is_plain
 from .counts import Counts, best
 from .look_alikes import LookAlikes
@@ -30,6 +31,13 @@ class Language:
             return 0.0
         seen = max(followers.get(second, 0) - _DISCOUNT, 0) * self.size / self.counts[second]
         return math.log((seen + _DISCOUNT * len(followers)) / self.counts[first])
+
+    def respell(self, text: str) -> str:
+        return with_apostrophe(text, self._apostrophe, self.counts)
+
+    @cached_property
+    def _apostrophe(self) -> str:
+        return usual_apostrophe(self.counts)
 
     @cached_property
     def common_words(self) -> list[str]:

@@ -11,7 +11,7 @@ from ..capitals import find_names
 from ..directions import Direction
 from ..errors import UserError
 from ..files import expecting_our_fields, read_versioned, write_json
-from ..text import join, spaced_words
+from ..text import join, normalise, spaced_words
 from .candidates import Layers
 from .counts import Counts
 from .family import Family, Table
@@ -38,7 +38,9 @@ class Lexicons:
 
     def translate(self, text: str, direction: Direction, names: Container[str] | None = None) -> str:
         """`names`, by default those that the text's capitals show, are kept unless they are ordinary words too."""
-        return join(self.teacher(direction).rewrite(spaced_words(text), find_names(text) if names is None else names))
+        teacher = self.teacher(direction)
+        text = teacher.source.respell(normalise(text))
+        return join(teacher.rewrite(spaced_words(text), find_names(text) if names is None else names))
 
     def word_pairs(self) -> Iterator[tuple[str, str, float]]:
         for words in (*(table.words for table in self.tables.values()), *self.dictionary.values()):

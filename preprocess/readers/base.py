@@ -17,6 +17,7 @@ from typing import IO
 
 from fairseq_plugins.errors import UserError
 from fairseq_plugins.languages import iso_code, match_language
+from fairseq_plugins.text import normalise
 
 MAX_LINE = 1_000_000  # characters
 _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
@@ -38,7 +39,7 @@ class ReadOptions:
 
     def language(self, label: str) -> str | None:
         """The language that a header or a part of a file name stands for."""
-        label = label.strip()
+        label = normalise(label)
         if named := match_language(label, self.languages):
             return named
         return None if label.lower() in _EVERYDAY or not 1 < len(label) < 60 else iso_code(label)

@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     manifest = Manifest.load(args.data)
     if args.out.exists():
         Lexicons.load(args.out)  # refuses a file that is not ours
-    dictionary, notes = read_dictionary(args.dictionary, read_options(args, manifest.languages))
+    dictionary, notes = read_dictionary(args.dictionary, read_options(args, manifest.languages), manifest)
     named = args.directions and parse_directions(args.directions, manifest.languages)
     corpus = AlignedCorpus(manifest, named or manifest.directions("train"), dictionary)
     useless = useless_lexicons(manifest, corpus.lexicons())
