@@ -10,6 +10,7 @@ from fairseq_plugins.errors import UserError
 from fairseq_plugins.text import normalise
 
 from .readers.base import Source
+from .shifts import WINDOW, shifted_cells
 
 Dropped = Counter[tuple[str, str]]  # by (language, reason)
 _RATIO_SLACK = 10  # bytes added to both sides, so that "Ya." may translate "Of course it is."
@@ -30,6 +31,7 @@ class Block:
     cells: np.ndarray  # of str, (rows, languages)
     hashes: np.ndarray
     dropped: Dropped = field(default_factory=Counter)
+    note: str = ""
 
     def drop_cells(self, which: np.ndarray, reason: str) -> None:
         which = which & (self.hashes != 0)
@@ -76,6 +78,11 @@ class Cleaner:
         block.dropped.update(
             {(n, "empty"): int(c) for n, c in zip(self.languages, (lengths == 0).sum(0), strict=True) if c}
         )
+        if (shifted := shifted_cells(lengths)).any():
+            block.note = self._describe_shift(block.cells, shifted)
+            if not self.filters:
+                raise UserError(block.note)
+            block.drop_cells(shifted, "out of step")
         if self.filters:
             if self.scored and self.filters.min_score is not None:
                 block.drop_cells(self._scores(columns[-1])[:, None] < self.filters.min_score, "low score")
@@ -85,6 +92,14 @@ class Cleaner:
             block.drop_cells(_ratios(sizes, block.hashes != 0) > self.filters.max_ratio, "length ratio")
         block.drop_rows((block.hashes != 0).sum(1) < min(2, len(self.languages)), "no translation")
         return block
+
+    def _describe_shift(self, cells: np.ndarray, shifted: np.ndarray) -> str:
+        column = np.argwhere(shifted)[0, 1]
+        example = cells[shifted[:, column], column][: WINDOW // 2][-1]
+        return (
+            f"{self.name}: {self.languages[column]} is out of step with its translations at {example[:60]!r}. "
+            "Look just above it for a cell or a line that was added or deleted."
+        )
 
     def _scores(self, column: tuple[str, ...]) -> np.ndarray:
         try:

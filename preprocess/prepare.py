@@ -64,7 +64,8 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         for language in languages:
             if not text.kept["train", language]:
                 reasons = (f"{n} {why}" for (name, why), n in text.dropped["train"].items() if name == language)
-                raise UserError(f"No {language} training text is left. Dropped: {', '.join(reasons) or 'nothing'}.")
+                problem = f"No {language} training text is left. Dropped: {', '.join(reasons) or 'nothing'}."
+                raise UserError("\n".join([problem, *text.notes]))
         if settings.lowercase is None:
             manifest.lowercase = _lower_case_helps(manifest)
         vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(
@@ -168,11 +169,14 @@ class _TextWriter:
         self.notes += [f"{source.name}: with no --{split} files, held out {count} rows for {split}" for split in splits]
 
     def add_training(self, source: Source) -> None:
+        first_note = ""
         for block in self._blocks(source, self.settings.filters):
+            first_note = first_note or block.note
             block.drop_rows(self.held_out.holds(block.row_keys()), "held out")
             block.drop_rows(self._is_evaluated(block), "in validation or test")
             block.drop_rows(self.seen.add(block.row_keys()), "duplicate")
             self._write("train", block)
+        self.notes += filter(None, [first_note])
 
     def _write(self, split: str, block: Block) -> None:
         self.dropped[split].update(block.dropped)

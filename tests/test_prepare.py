@@ -2,11 +2,12 @@ import fcntl
 import io
 import random
 import zipfile
+from itertools import combinations
 
 import numpy as np
 import pytest
 import sentencepiece
-from commands import lines_of, serumpun, write
+from commands import SHARED, lines_of, needs_shared, serumpun, write
 from fairseq.data import Dictionary
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 from hypothesis import given
@@ -20,6 +21,9 @@ from fairseq_plugins.manifest import Manifest
 from fairseq_plugins.text import normalise
 from fairseq_plugins.vocabulary import Vocabulary
 from preprocess.binarise import BlockEncoder
+from preprocess.readers.base import ReadOptions
+from preprocess.readers.sources import find_sources
+from preprocess.shifts import shifted_cells
 from preprocess.subwords import in_fairseq_order
 
 IND_JAV = Direction("ind", "jav")
@@ -69,6 +73,34 @@ def test_pasted_layout_hints_stay_in_references_alone(tmp_path):
     manifest = prepare(tmp_path / "data", "--train", write(tmp_path / "a.csv", rows), "--valid", held, "--test", held)
     assert list(manifest.pairs("train", IND_JAV)) == [("makan", "mangan"), ("ya", "ꦲꦶꦪ\u200bꦠ")]
     assert list(manifest.pairs("test", IND_JAV)) == [("uji", "co\u00adba")]
+
+
+@pytest.mark.parametrize("slip", [1, 3, -2])
+def test_a_column_that_slipped_is_found(tmp_path, corpus, slip):
+    header, *rows = (line.strip().split(",") for line in lines_of(corpus / "train.csv"))
+    last = [row[-1] for row in rows]
+    last[60:] = last[60 + slip :] + [""] * slip if slip > 0 else [""] * -slip + last[60:slip]
+    lines = [header, *([*row[:-1], cell] for row, cell in zip(rows, last, strict=True))]
+    table = write(tmp_path / "slipped.csv", "\n\n".join(map(",".join, lines)))
+    held = ["--valid", corpus / "valid.csv", "--test"]
+    report = prepare(tmp_path / "data", "--train", table, *held, corpus / "test.csv").report
+    dropped = {name: found["dropped"].get("out of step", 0) for name, found in report["splits"]["train"].items()}
+    assert 55 <= dropped.pop("jav") <= 60 and not any(dropped.values())
+    assert any(
+        f"jav is out of step with its translations at {cell[:60]!r}" in report["notes"][-1] for cell in last[60:90]
+    )
+    refused = serumpun("prepare", "--train", corpus / "train.csv", *held, table, "--out", tmp_path / "other")
+    refused.refused("slipped.csv", "out of step")
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["nusax/train.csv", "massive/train.tsv", "flores200/dev", "ntrex", "talpco", "tico19"])
+def test_real_corpora_are_in_step(name):
+    for source in find_sources([SHARED / name], ReadOptions()):
+        lengths = np.array([list(map(len, row)) for row in source.rows()])
+        assert not any(shifted_cells(lengths[:, pair]).any() for pair in combinations(range(lengths.shape[1]), 2))
+        lengths[:, 0] = np.roll(lengths[:, 0], 1)
+        assert shifted_cells(lengths)[:, 0].mean() > 0.6
 
 
 def test_held_out_rows_stay_out_of_training(tmp_path, corpus):

@@ -37,6 +37,8 @@ def run(args: Namespace) -> None:
     for direction, score in useless.items():
         notes.append(f"{direction} gets no lexicon: its validation BLEU would be only {score:.1f}.")
         del corpus.rows[direction]
+    if useless:
+        notes.append("If those languages are related, check that each row holds translations of one sentence.")
     lexicons = replace(corpus.lexicons(), ranker=train_ranker(corpus, available_cores()), unrelated=list(useless))
     notes += [
         f"The {way} dictionary is unused: no lexicons link its languages."
