@@ -55,6 +55,7 @@ TABLES = {
     "from-excel.txt": table(ROWS, delimiter="\t"),
     "ind-jav.txt": table(ROWS, delimiter="\t"),
     "failed-formulas.csv": table([*ROWS, ("#N/A", "#NAME?")]),
+    "placeholders.csv": table([*ROWS, (" - ", "?"), ("N/A", "—")]),
     "packed.csv.gz": gzip.compress(table(ROWS).encode()),
 }
 

@@ -12,8 +12,8 @@ Rows = Callable[[], Iterator[tuple[int, list[str]]]]  # with their line numbers
 HEAD = 50  # rows in which to look for the header
 _FULL_ROWS_IN_A_TITLE = 5
 _IDENTIFIER = re.compile(r"\S*[\d/_]\S*|[\W\d]*")
-# What a spreadsheet leaves of a failed formula, or of a sentence that starts like one.
-_FORMULA_ERRORS = frozenset("#N/A #NAME? #REF! #VALUE! #DIV/0! #NUM! #NULL! #ERROR!".split())
+# What a spreadsheet leaves of a failed formula, and what people type for a missing translation.
+_NO_TEXT = frozenset("#N/A #NAME? #REF! #VALUE! #DIV/0! #NUM! #NULL! #ERROR! - -- --- – — ? ?? ??? N/A n/a".split())
 
 
 def header_languages(row: list[str], file: InputFile, options: ReadOptions) -> dict[int, str]:
@@ -72,9 +72,7 @@ def table_source(file: InputFile, name: str, rows: Rows, options: ReadOptions, i
                 row = row + [""] * (width - len(row))
             found = tuple(row[column] for column in columns)
             if found != repeated_header:
-                yield (
-                    found if _FORMULA_ERRORS.isdisjoint(found) else tuple(c * (c not in _FORMULA_ERRORS) for c in found)
-                )
+                yield found if _NO_TEXT.isdisjoint(map(str.strip, found)) else tuple(map(_text, found))
 
     repeated_header = tuple(header[column] for column in columns)
     filled = sorted({column for _, row in head[place:] for column in range(len(row)) if _cell(row, column)})
@@ -86,6 +84,10 @@ def table_source(file: InputFile, name: str, rows: Rows, options: ReadOptions, i
     if place:
         notes.append(f"{name}: skipped {place} row{'s' * (place > 1)} above the header")
     return Source(name, languages, cells, notes=notes)
+
+
+def _text(cell: str) -> str:
+    return "" if cell.strip() in _NO_TEXT else cell
 
 
 def _cell(row: list[str], column: int) -> str:
