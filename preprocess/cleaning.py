@@ -1,6 +1,7 @@
 """Normalising and filtering rows, with a count of every sentence that is left out and why."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
@@ -106,6 +107,10 @@ class Cleaner:
             return np.array(column, dtype=float)
         except ValueError as error:
             raise UserError(f"The scores of {self.name} must be one number a line ({error}).") from None
+
+
+def describe_drops(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in counts.items())
 
 
 def _hashes(texts: list[str], language: str) -> np.ndarray:

@@ -69,6 +69,17 @@ def test_languages_that_cannot_be_told_apart_get_no_rate(data, tmp_path):
     assert "cannot tell" in (tmp_path / "r.html").read_text()
 
 
+def test_a_thin_or_flawed_corpus_is_pointed_out(corpus, tmp_path):
+    flawed = write(tmp_path / "a.csv", "ind,jav\n" + "".join(f"a {n},{'b' * 99}\n" for n in range(30)))
+    files = ["--train", corpus / "train.csv", flawed, "--languages", "ind,jav"]
+    serumpun("prepare", *files, "--out", tmp_path / "data").ok()
+    run = other_system(tmp_path / "run", tmp_path / "data", spoil(2))
+    serumpun("report", run, "--out", tmp_path / "r.html", "--tables", tmp_path / "t").ok()
+    page = (tmp_path / "r.html").read_text()
+    assert "as few as 12 sentences" in page and "Indonesian and Javanese text could not be used" in page
+    assert "30 length ratio" in table(tmp_path / "t" / "corpus.csv")[0]["Dropped"]
+
+
 def test_in_a_browser(data, demo, tmp_path):
     run = other_system(tmp_path / "run", data, lambda number, line: line if number else HOSTILE)
     serumpun("report", run, "--out", tmp_path / "r.html", "--tables", tmp_path / "t").ok()

@@ -52,7 +52,7 @@ def run(args: Namespace) -> None:
     from tabulate import tabulate
 
     from fairseq_plugins.cores import available_cores
-    from preprocess.cleaning import Filters
+    from preprocess.cleaning import Filters, describe_drops
     from preprocess.prepare import Settings, prepare
 
     if not (args.train or args.mono):
@@ -72,7 +72,7 @@ def run(args: Namespace) -> None:
     )
     report = prepare({name: getattr(args, name) for name in _INPUTS}, args.out, settings).report
     rows = [
-        (split, language, c["kept"], c["unknown_percent"], ", ".join(f"{n} {why}" for why, n in c["dropped"].items()))
+        (split, language, c["kept"], c["unknown_percent"], describe_drops(c["dropped"]))
         for split, languages in report["splits"].items()
         for language, c in languages.items()
     ]

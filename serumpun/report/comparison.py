@@ -14,6 +14,7 @@ from ..scoring import paired_test
 from .run_tables import UNRELIABLE, rate
 from .table import MISSING, Table
 
+SIGNIFICANT = 0.05
 _PARTS = {"supervised": True, "other": False}
 
 
@@ -132,7 +133,7 @@ def significance(systems: Sequence[System]) -> Table:
                 if directions := system.part(part):
                     rows.append([system.name, baseline.name, name, *_paired_test(baseline.runs[0], run, directions)])
     note = "sacreBLEU's paired bootstrap on the directions' sentences pooled, for each system's first seed."
-    header = ["System", "Against", "Directions", "BLEU difference", "p", "p < 0.05"]
+    header = ["System", "Against", "Directions", "BLEU difference", "p", f"p < {SIGNIFICANT}"]
     return Table("significance", "Significance", header, rows, note, labels=3)
 
 
@@ -140,4 +141,4 @@ def _paired_test(baseline: Run, run: Run, directions: Sequence[Direction]) -> li
     references = [reference for direction in directions for _, reference in run.pairs(direction)]
     outputs = [[line for direction in directions for line in each.hypotheses(direction)] for each in (baseline, run)]
     difference, p = paired_test(outputs, references, (target for _, target in directions), run.results["lowercase"])
-    return [f"{difference:+.2f}", f"{p:.3f}", "yes" if p < 0.05 else "no"]
+    return [f"{difference:+.2f}", f"{p:.3f}", "yes" if p < SIGNIFICANT else "no"]

@@ -26,6 +26,7 @@ class Section:
         self.averages, self.settings = run_tables.averages(run), run_tables.settings(run)
         makers = (
             run_tables.directions,
+            run_tables.corpus,
             run_tables.confusion,
             run_tables.leak,
             run_tables.overlap,

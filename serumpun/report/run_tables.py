@@ -1,6 +1,7 @@
 """The tables about one run."""
 
 from fairseq_plugins.directions import Direction
+from preprocess.cleaning import describe_drops
 
 from ..results import BASELINES, METRICS, Run
 from .table import MISSING, Table
@@ -56,6 +57,17 @@ def directions(run: Run) -> Table:
     ]
     header = ["Direction", "Kind", *METRICS.values(), "Copy BLEU", "Word-for-word BLEU"]
     return Table("directions", "Every direction", header, rows, labels=2)
+
+
+def corpus(run: Run) -> Table:
+    report = run.manifest.report
+    rows = [
+        [split, language, describe_drops(counts["dropped"]) or MISSING, str(counts["kept"])]
+        for split, languages in report["splits"].items()
+        for language, counts in languages.items()
+    ]
+    note = " ".join(f"{note.rstrip('.')}." for note in report["notes"])
+    return Table("corpus", "The corpus", ["Split", "Language", "Dropped", "Sentences kept"], rows, note, labels=3)
 
 
 def confusion(run: Run) -> Table:

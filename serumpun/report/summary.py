@@ -1,13 +1,13 @@
 """The plain sentences that open a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from fairseq_plugins.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
 from fairseq_plugins.languages import language_name
 
 from ..results import BASELINES, Run
-from .comparison import System
+from .comparison import SIGNIFICANT, System
 
 _KINDS = {
     SUPERVISED: "trained on real pairs",
@@ -17,6 +17,9 @@ _KINDS = {
 _OFF_TARGET = 10.0  # per cent
 _SAME = 0.5  # BLEU
 _POOR = 35.0  # chrF2
+_FEW_SENTENCES = 50
+_FLAWS = ("out of step", "too long", "length ratio")
+_MANY_FLAWED = 0.1  # as a share of what was kept
 
 
 def _listed(items: Sequence[str], most: int = 8) -> str:
@@ -27,6 +30,8 @@ def _listed(items: Sequence[str], most: int = 8) -> str:
 def _against(score: float, found: dict, name: str) -> str:
     baseline, p = found["bleu"], f", p = {found['p_value']:.3f}" if "p_value" in found else ""
     relation = "about level with" if abs(score - baseline) < _SAME else "above" if score > baseline else "below"
+    if abs(score - baseline) >= _SAME and found.get("p_value", 0) >= SIGNIFICANT:
+        relation = f"not clearly {relation}"
     return f"{relation} {name} ({baseline:.1f}{p})"
 
 
@@ -61,7 +66,18 @@ def run_summary(run: Run) -> list[str]:
         sentences.append(
             f"The identifier cannot tell {_listed(unclear)} apart reliably, so no off-target rate is given there."
         )
-    return sentences
+    return [*sentences, *_corpus_warnings(run)]
+
+
+def _corpus_warnings(run: Run) -> Iterator[str]:
+    if (fewest := min(entry["sentences"] for entry in run.directions.values())) < _FEW_SENTENCES:
+        yield f"The scores are rough: a direction's test set has as few as {fewest} sentence{'s' * (fewest > 1)}."
+    if flawed := [
+        language_name(language)
+        for language, counts in run.manifest.report["splits"]["train"].items()
+        if sum(counts["dropped"].get(flaw, 0) for flaw in _FLAWS) > _MANY_FLAWED * counts["kept"]
+    ]:
+        yield f"Much of the {_listed(flawed)} text could not be used. “The corpus”, under Details, says why."
 
 
 def comparison_summary(systems: Sequence[System]) -> list[str]:
