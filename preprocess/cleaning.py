@@ -32,7 +32,7 @@ class Block:
     cells: np.ndarray  # of str, (rows, languages)
     hashes: np.ndarray
     dropped: Dropped = field(default_factory=Counter)
-    note: str = ""
+    shift: str = ""  # where a column slipped, in words
 
     def drop_cells(self, which: np.ndarray, reason: str) -> None:
         which = which & (self.hashes != 0)
@@ -80,9 +80,9 @@ class Cleaner:
             {(n, "empty"): int(c) for n, c in zip(self.languages, (lengths == 0).sum(0), strict=True) if c}
         )
         if (shifted := shifted_cells(lengths)).any():
-            block.note = self._describe_shift(block.cells, shifted)
+            block.shift = self._describe_shift(block.cells, shifted)
             if not self.filters:
-                raise UserError(block.note)
+                raise UserError(block.shift)
             block.drop_cells(shifted, "out of step")
         if self.filters:
             if self.scored and self.filters.min_score is not None:

@@ -18,7 +18,7 @@ from fairseq_plugins.spec import SPEC_FILE, load_spec
 from fairseq_plugins.vocabulary import MASK, Vocabulary, tag
 
 from .binarise import binarise
-from .cleaning import Block, Cleaner, Dropped, Filters, KeySet
+from .cleaning import Block, Cleaner, Dropped, Filters, KeySet, describe_drops
 from .parallel import ordered_map
 from .readers.base import ReadOptions, Source
 from .readers.sources import find_sources
@@ -63,9 +63,8 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
             text.add_training(source)
         for language in languages:
             if not text.kept["train", language]:
-                reasons = (f"{n} {why}" for (name, why), n in text.dropped["train"].items() if name == language)
-                problem = f"No {language} training text is left. Dropped: {', '.join(reasons) or 'nothing'}."
-                raise UserError("\n".join([problem, *text.notes]))
+                reasons = describe_drops(text.drops("train", language)) or "nothing"
+                raise UserError(" ".join([f"No {language} training text is left. Dropped: {reasons}.", *text.shifts]))
         if settings.lowercase is None:
             manifest.lowercase = _lower_case_helps(manifest)
         vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(
@@ -114,6 +113,7 @@ class _TextWriter:
         self.kept: Counter[tuple[str, str]] = Counter()
         self.dropped: dict[str, Dropped] = {split: Counter() for split in SPLITS}
         self.notes: list[str] = []
+        self.shifts: list[str] = []  # the first in each source
 
     def _blocks(self, source: Source, filters: Filters | None) -> Iterator[Block]:
         blocks = ordered_map(Cleaner(source, filters), source.blocks(), self.settings.workers)
@@ -169,14 +169,14 @@ class _TextWriter:
         self.notes += [f"{source.name}: with no --{split} files, held out {count} rows for {split}" for split in splits]
 
     def add_training(self, source: Source) -> None:
-        first_note = ""
+        first_shift = ""
         for block in self._blocks(source, self.settings.filters):
-            first_note = first_note or block.note
+            first_shift = first_shift or block.shift
             block.drop_rows(self.held_out.holds(block.row_keys()), "held out")
             block.drop_rows(self._is_evaluated(block), "in validation or test")
             block.drop_rows(self.seen.add(block.row_keys()), "duplicate")
             self._write("train", block)
-        self.notes += filter(None, [first_note])
+        self.shifts += filter(None, [first_shift])
 
     def _write(self, split: str, block: Block) -> None:
         self.dropped[split].update(block.dropped)
@@ -198,16 +198,19 @@ class _TextWriter:
             with corpus.path(self.manifest.folder, language, "txt").open("ab") as file:
                 file.write(("\n".join(block.cells[:, column]) + "\n").encode())
 
+    def drops(self, split: str, language: str) -> dict[str, int]:
+        return {why: n for (name, why), n in self.dropped[split].items() if name == language and n}
+
     def report(self, unknown: dict[tuple[str, str], float], symbols: int) -> dict:
         counts = {
             split: {
                 language: {
                     "kept": self.kept[split, language],
-                    "dropped": {why: n for (name, why), n in self.dropped[split].items() if name == language and n},
+                    "dropped": self.drops(split, language),
                     "unknown_percent": unknown.get((split, language), 0.0),
                 }
                 for language in self.manifest.languages
             }
             for split in SPLITS
         }
-        return {"splits": counts, "symbols": symbols, "notes": self.notes}
+        return {"splits": counts, "symbols": symbols, "notes": self.notes + self.shifts}

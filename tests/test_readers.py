@@ -55,6 +55,7 @@ TABLES = {
     "from-excel.txt": table(ROWS, delimiter="\t"),
     "ind-jav.txt": table(ROWS, delimiter="\t"),
     "failed-formulas.csv": table([*ROWS, ("#N/A", "#NAME?")]),
+    "still-to-do.csv": table([(*row, "") for row in ROWS], ("Indonesia", "Jawa", "Madura")),
     "placeholders.csv": table([*ROWS, (" - ", "?"), ("N/A", "—")]),
     "packed.csv.gz": gzip.compress(table(ROWS).encode()),
 }
@@ -177,6 +178,11 @@ def test_bad_files_get_their_cause(tmp_path, name):
     content, message = REFUSED[name]
     with pytest.raises(UserError, match=message):
         read(write(tmp_path / name, content))
+
+
+def test_a_column_that_starts_late_is_kept(tmp_path):
+    languages, rows = read(write(tmp_path / "a.csv", "ind,jav,mad\n" + "a,b,\n" * 300 + "a,b,c\n"))
+    assert languages == ["ind", "jav", "mad"] and rows[-1] == ("a", "b", "c")
 
 
 def test_ids_that_disagree_are_refused(tmp_path):

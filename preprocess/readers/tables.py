@@ -1,8 +1,8 @@
 """Finding a table's header, and the column of each language."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 
 from fairseq_plugins.errors import UserError
 
@@ -58,6 +58,10 @@ def table_source(file: InputFile, name: str, rows: Rows, options: ReadOptions, i
             f"{name}:{header_line}: the columns {' and '.join(twice)} name one language. Rename or remove one."
         )
     width = len(header)
+    # Such as that of a language that is still to be translated.
+    blank = [column for column in columns if not _has_text(column, chain(head[place + 1 :], rows()), header_line)]
+    if len(columns) - len(blank) > 1:
+        columns = {column: language for column, language in columns.items() if column not in blank}
 
     def cells() -> Iterator[tuple[str, ...]]:
         for number, row in rows():
@@ -83,7 +87,7 @@ def table_source(file: InputFile, name: str, rows: Rows, options: ReadOptions, i
         notes[0] += ". To use one as a language, list its header in --languages"
     if place:
         notes.append(f"{name}: skipped {place} row{'s' * (place > 1)} above the header")
-    return Source(name, languages, cells, notes=notes)
+    return Source(name, list(columns.values()), cells, notes=notes)
 
 
 def _text(cell: str) -> str:
@@ -92,6 +96,10 @@ def _text(cell: str) -> str:
 
 def _cell(row: list[str], column: int) -> str:
     return row[column].strip() if column < len(row) else ""
+
+
+def _has_text(column: int, rows: Iterable[tuple[int, list[str]]], header_line: int) -> bool:
+    return any(_text(_cell(row, column)) for number, row in rows if number > header_line)
 
 
 def _holds_identifiers(label: str, column: int, rows: list[tuple[int, list[str]]], options: ReadOptions) -> bool:
