@@ -44,6 +44,9 @@ class Block:
             self.drop_cells(which[:, None], reason)
             self.cells, self.hashes = self.cells[~which], self.hashes[~which]
 
+    def drop_unpaired(self) -> None:
+        self.drop_rows((self.hashes != 0).sum(1) < min(2, len(self.languages)), "no translation")
+
     def row_keys(self) -> np.ndarray:
         return self.hashes.sum(1)
 
@@ -91,7 +94,7 @@ class Cleaner:
             # Bytes, since a Japanese character says as much as about three Latin letters.
             sizes = np.array([[len(text.encode()) for text in column] for column in texts]).T + _RATIO_SLACK
             block.drop_cells(_ratios(sizes, block.hashes != 0) > self.filters.max_ratio, "length ratio")
-        block.drop_rows((block.hashes != 0).sum(1) < min(2, len(self.languages)), "no translation")
+        block.drop_unpaired()
         return block
 
     def _describe_shift(self, cells: np.ndarray, shifted: np.ndarray) -> str:

@@ -26,6 +26,7 @@ from .subwords import in_fairseq_order, train_vocabulary
 
 MAX_HELD_OUT = 1000  # rows of each corpus, for each of validation and test
 _SMALL_CORPUS = 20_000  # rows
+_DISTINCTIVE = 30  # bytes. Shorter sentences recur by chance
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,11 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         for split in ("valid", "test"):
             for source in sources[split]:
                 text.add_evaluation(split, source)
-        for source in sources["train"] or training:
-            text.hold_out([split for split in ("valid", "test") if not sources[split]], source)
+        tables = sources["train"] or training
+        spread = Counter(language for source in tables for language in source.languages)
+        for source in tables:
+            widest = max(sorted(source.languages), key=spread.__getitem__)
+            text.hold_out([split for split in ("valid", "test") if not sources[split]], source, widest)
         for source in training:
             text.add_training(source)
         for language in languages:
@@ -146,8 +150,11 @@ class _TextWriter:
         self.evaluated.add(keys[keys != 0])
         self._write(split, block)
 
-    def hold_out(self, splits: list[str], source: Source) -> None:
-        """Give each of `splits` a tenth of the rows: those with the lowest hashes, whatever their order."""
+    def hold_out(self, splits: list[str], source: Source, language: str) -> None:
+        """Give each of `splits` a tenth of the rows: those whose `language` has the lowest hashes.
+
+        The rows' order does not matter, and tables that translate the same sentences give up the same ones.
+        """
         if not splits:
             return
         rows, best = 0, None
@@ -157,8 +164,10 @@ class _TextWriter:
             cells, hashes = (
                 np.concatenate([getattr(part, name) for part in (best, block) if part]) for name in ("cells", "hashes")
             )
-            _, lowest = np.unique(hashes.sum(1), return_index=True)
-            best = Block(source.languages, cells[lowest[: 2 * MAX_HELD_OUT]], hashes[lowest[: 2 * MAX_HELD_OUT]])
+            own, whole = hashes[:, source.languages.index(language)], hashes.sum(1)
+            order = whole.argsort()
+            lowest = order[np.unique(np.where(own, own, whole)[order], return_index=True)[1][: 2 * MAX_HELD_OUT]]
+            best = Block(source.languages, cells[lowest], hashes[lowest])
         assert best
         count = min(max(rows // 10, int(rows >= 5)), MAX_HELD_OUT, len(best.cells) // 3)
         for number, split in enumerate(splits if count else []):
@@ -174,6 +183,11 @@ class _TextWriter:
             first_shift = first_shift or block.shift
             block.drop_rows(self.held_out.holds(block.row_keys()), "held out")
             block.drop_rows(self._is_evaluated(block), "in validation or test")
+            # Beside another translation, a reference would still teach the model its very words.
+            known = self.evaluated.holds(block.hashes)
+            known[known] = [len(text.encode()) >= _DISTINCTIVE for text in block.cells[known]]
+            block.drop_cells(known, "in validation or test")
+            block.drop_unpaired()
             block.drop_rows(self.seen.add(block.row_keys()), "duplicate")
             self._write("train", block)
         self.shifts += filter(None, [first_shift])

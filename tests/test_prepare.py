@@ -110,6 +110,21 @@ def test_held_out_rows_stay_out_of_training(tmp_path, corpus):
     assert manifest.languages == ["jav", "ind"] and "held out 12 rows for test" in str(manifest.report["notes"])
 
 
+def test_a_test_sentence_is_not_trained_on_beside_another_language(tmp_path, corpus):
+    rows = [line.strip().split(",") for line in lines_of(corpus / "train.csv")]
+    jav, sun = (write(tmp_path / f"{n}.csv", "".join(f"{row[0]},{row[n]}\n" for row in rows)) for n in (4, 1))
+    manifest = prepare(tmp_path / "held", "--train", jav, sun)
+    train, valid, test = (set(manifest.sentences(split, "ind")) for split in ("train", "valid", "test"))
+    assert len(valid) == len(test) == 12 and not train & (valid | test) and len(train) > 90
+
+    long = next(row[0] for row in rows if len(row[0]) >= 30)
+    given = write(tmp_path / "test.csv", f"ind,jav\n{long},liyane\nYa.,Iya.\n")
+    short = write(tmp_path / "short.csv", "ind,jav\nYa.,Nggih.\n")
+    manifest = prepare(tmp_path / "given", "--train", jav, sun, short, "--valid", given, "--test", given)
+    assert long not in (train := set(manifest.sentences("train", "ind"))) and "Ya." in train
+    assert manifest.report["splits"]["train"]["ind"]["dropped"]["in validation or test"] == 2
+
+
 def test_test_text_feeds_no_subwords(tmp_path, corpus):
     test = write(tmp_path / "test.csv", "ind,jav\n" + "ZZZZ 漢字,ZZZZ\n" * 50)
     manifest = prepare(tmp_path / "data", "--train", corpus / "train.csv", test, "--test", test)
