@@ -13,15 +13,20 @@ def find_names(text: str) -> set[str]:
     return {
         word.lower()
         for (word, starts), (following, restarts) in pairwise([*marked, ("", True)])
-        if word != word.lower() and (not starts or word != word.capitalize() or (following.istitle() and not restarts))
+        if not _is_usual(word, starts) or (word != word.lower() and following.istitle() and not restarts)
     }
+
+
+def has_inner_capitals(text: str) -> bool:
+    """As in a name or a heading."""
+    return any(not _is_usual(word, starts) for _, word, starts in _with_sentence_starts(text) if is_plain(word))
 
 
 def restore_case(source: str, output: str, draft: str = "") -> str:
     """Case the output of a lower-case model after its source.
 
     A word that was carried over is written as it was there, and another as in the cased `draft`.
-    Sentences start with a capital unless the source has none where it could.
+    Each sentence starts as its source does or, if they differ in number, as the first one does.
     """
     if source.islower():
         return output
@@ -29,11 +34,24 @@ def restore_case(source: str, output: str, draft: str = "") -> str:
         return output.upper()
     capitals = not next((character for character in source if character.isalpha()), "").islower()
     forms, cased = _forms(draft, capitals) | _forms(source, capitals), []
+    initials = _initials(source)
+    is_capital = (not letter.islower() for letter in (initials if len(initials) == len(_initials(output)) else ()))
     for space, word, starts in _with_sentence_starts(output):
         if seen := forms.get(word):
             word = seen.pop(0) if len(seen) > 1 else seen[0]
-        cased.append(space + (word.capitalize() if starts and capitals and word.islower() and is_plain(word) else word))
+        if starts and word[0].isalnum() and next(is_capital, capitals) and word.islower() and is_plain(word):
+            word = word.capitalize()
+        cased.append(space + word)
     return "".join(cased)
+
+
+def _initials(text: str) -> list[str]:
+    """Of its sentences."""
+    return [word[0] for _, word, starts in _with_sentence_starts(text) if starts and word[0].isalnum()]
+
+
+def _is_usual(word: str, starts: bool) -> bool:
+    return word == word.lower() or (starts and word == word.capitalize())
 
 
 def _forms(text: str, capitals: bool) -> dict[str, list[str]]:

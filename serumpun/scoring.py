@@ -15,6 +15,7 @@ from fairseq_plugins.text import normalise
 from preprocess.readers.base import InputFile, ReadOptions
 from preprocess.readers.sources import TABLES, all_sources
 
+SIGNIFICANT = 0.05
 _TESTED_SENTENCES = 10_000  # sacreBLEU holds all its resamples at once
 
 

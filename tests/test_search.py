@@ -131,7 +131,7 @@ choices = st.builds(Choice, st.lists(st.integers(4, 6), max_size=2), st.sampled_
     st.lists(st.lists(choices, min_size=1, max_size=2), min_size=1, max_size=3), st.lists(st.integers(4, 7), max_size=4)
 )
 def test_the_drafts_charges_add_up_to_the_least_cost_of_editing_it(draft, output):
-    distance, charged = DraftDistance([draft, [[Choice([4, 5])]] * 4], 2.0), 0.0
+    distance, charged = DraftDistance([draft, [[Choice([4, 5])]] * 4], [2.0, 3.0]), 0.0
     for token in [*output, EOS]:
         charged -= distance.charge(torch.zeros(2, 8))[0, token]
         distance.follow(np.arange(2), np.array([token, 5]))

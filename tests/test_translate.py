@@ -83,6 +83,16 @@ def test_numbers_addresses_and_symbols_carry_over(demo, translator):
         assert output.endswith(f" {word}") and output[0].isupper()
 
 
+@pytest.mark.parametrize("form", ["“{}”", "**{}**", "{}…", "• {}", "«{}» –"])
+def test_unknown_marks_do_not_derail_a_sentence(demo, translator, form):
+    lines = [
+        f"{first} {form.format(second)} {rest}"
+        for first, second, rest in (s.split(" ", 2) for s in text(demo, "ind") if s.count(" ") > 2)
+    ]
+    outputs = translator.translate(lines, "jav", "ind", draft_weight=0.1)
+    assert len(lines) > 10 and [re.sub(r"[\w -]", "", s) for s in outputs] == [re.sub(r"[\w -]", "", s) for s in lines]
+
+
 def test_names_are_not_respelt(demo, translator):
     first, second = text(demo, "ind")[0].split()[:2]
     (output,) = translator.translate([f"{first} Wulandarinya Sukabumi {second} KPK"], "mad", "ind")
@@ -105,6 +115,12 @@ def test_names_are_told_by_their_capitals(line, names):
 
 def test_a_translated_word_keeps_its_capital():
     assert restore_case("Pada hari Minggu", "ring rahina redite", "Ring rahina Redite") == "Ring rahina Redite"
+
+
+def test_a_heading_stays_a_heading(demo, translator):
+    line = next(line for line in text(demo, "ind") if len(line.split()) > 4)
+    output, heading = translator.translate([line, line.title()], "jav", "ind", draft_weight=50)
+    assert heading == output.title() != line.title()
 
 
 def test_sampling_repeats_with_its_seed(demo, translator):
@@ -163,6 +179,7 @@ def test_mistakes(demo, translator, tmp_path):
         ("Saya ke Bali. Naik KRL, ya?", "aku menyang bali. numpak krl, yo?", "Aku menyang Bali. Numpak KRL, yo?"),
         ('"Enak," katanya', '"enak," jarene', '"Enak," jarene'),
         ("pakai iPhone", "nganggo iphone", "nganggo iPhone"),
+        ("Enak... tapi mahal. Sayang", "enak... nanging larang. eman", "Enak... nanging larang. Eman"),
         ("AWAS ANJING", "awas asu", "AWAS ASU"),
         ("犬です。", "ini anjing. ya.", "Ini anjing. Ya."),
     ],

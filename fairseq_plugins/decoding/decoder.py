@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
-from ..capitals import find_names, restore_case
+from ..capitals import find_names, has_inner_capitals, restore_case
 from ..directions import ZERO_SHOT, Direction
 from ..layout import MOST_AROUND
 from ..lexicon.lexicons import Lexicons
 from ..spec import ModelSpec
 from ..text import normalise, spaced_words, words
 from ..vocabulary import Vocabulary
-from .options import Choice, Hypothesis, Request, Search, SearchOptions
+from .options import CAUTIOUS_WEIGHT, Choice, Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
 
 logger = logging.getLogger(__name__)
@@ -64,8 +64,8 @@ class Decoder:
         if not self.vocabulary.lowercase:
             return output
         source = self._as_learnt(source, direction)
-        if self.lexicons and self.drafts(direction, options) and (names := find_names(source)):
-            return restore_case(source, output, self.lexicons.translate(source, direction, names))
+        if self.lexicons and self.drafts(direction, options) and has_inner_capitals(source):
+            return restore_case(source, output, self.lexicons.translate(source, direction))
         return restore_case(source, output)
 
     def _as_learnt(self, text: str, direction: Direction) -> str:
@@ -83,15 +83,16 @@ class Decoder:
             return Request(source, frame, limit)
         offered = self.lexicons.teacher(direction).offer(spaced_words(self.vocabulary.decode(source)), names)
         draft = [[self._choice(text, behind, names) for text, behind in word.items()] for word in offered]
-        return Request(source, frame, limit, draft)
+        # A character that the network has never seen derails it for several words.
+        return Request(source, frame, limit, draft, 0 if self.bytes.isdisjoint(source) else CAUTIOUS_WEIGHT)
 
     def _choice(self, text: str, behind: float, names: set[str]) -> Choice:
         ids, verbatim = self.spell(text)
         return Choice(ids, behind / _NATS_PER_EDIT, bool(names and names & {*words(text.lower())}) or verbatim)
 
-    def _spell(self, text: str) -> tuple[list[int], list[bool] | bool]:
+    def _spell(self, text: str) -> tuple[list[int], bool]:
         (ids,) = self.vocabulary.encode([text])
-        return ids, bool(_NOT_A_WORD.search(text)) or [index in self.bytes for index in ids]
+        return ids, bool(_NOT_A_WORD.search(text)) or not self.bytes.isdisjoint(ids)
 
     def _batches(self, requests: list[Request], beam: int) -> Iterator[list[int]]:
         """The longest first, each in the order of its target languages."""

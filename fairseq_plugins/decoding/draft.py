@@ -13,7 +13,7 @@ _NEVER = np.float32(1e6)
 
 
 class DraftDistance:
-    """Charges each hypothesis `weight` times the least cost of editing the draft into it.
+    """Charges each hypothesis its sentence's weight times the least cost of editing the draft into it.
 
     A choice has its own cost. Adding or replacing a piece costs 1, as does dropping a word. A small
     network forgets rare words that a lexicon never does: with this charge it picks among the draft's
@@ -23,10 +23,10 @@ class DraftDistance:
     before each column, and for standing before each word.
     """
 
-    def __init__(self, drafts: Sequence[Draft], weight: float) -> None:
+    def __init__(self, drafts: Sequence[Draft], weights: Sequence[float]) -> None:
         count, words = len(drafts), max(map(len, drafts))
         columns = 1 + max(sum(len(choice.ids) for word in draft for choice in word) for draft in drafts)
-        self.weights = np.float32(weight) * np.array([bool(draft) for draft in drafts])
+        self.weights = np.array(weights, np.float32) * np.array([bool(draft) for draft in drafts])
         self.pieces, self.verbatim = np.full((count, columns), PAD), np.zeros((count, columns), bool)
         # Where a choice starts, its word and its cost. The spare last column is one that nothing reaches.
         self.opens, self.entry = np.zeros((count, columns), int), np.full((count, columns), _NEVER)

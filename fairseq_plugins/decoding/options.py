@@ -8,6 +8,7 @@ from ..layout import Frame
 # A hypothesis is dropped if it is this many nats behind the best, or has converged with a better one.
 # With inf, or for an n-best list, none is.
 MARGIN = 1.5
+CAUTIOUS_WEIGHT = 8.0  # of the draft. At this, the network does little more than pick among its choices
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Choice(NamedTuple):
 
     ids: list[int]
     cost: float = 0.0  # in edits
-    verbatim: Sequence[bool] | bool = False  # the pieces that the network cannot improve on
+    verbatim: bool = False  # the network cannot improve on it
 
 
 Draft = Sequence[Sequence[Choice]]
@@ -56,6 +57,7 @@ class Request(NamedTuple):
     frame: Frame
     max_length: int
     draft: Draft = ()
+    least_draft_weight: float = 0.0
 
 
 class Hypothesis(NamedTuple):

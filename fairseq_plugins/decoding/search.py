@@ -67,7 +67,8 @@ class NetworkSearch:
             for decoder in decoders:
                 decoder.step(forced)
         drafts = [request.draft for request in requests]
-        draft = DraftDistance(drafts, options.draft_weight) if options.draft_weight and any(drafts) else None
+        weights = [max(options.draft_weight or 0, request.least_draft_weight) for request in requests]
+        draft = DraftDistance(drafts, weights) if options.draft_weight and any(drafts) else None
         beams = Beams(requests, options)
         while True:
             log_probs = self._log_probs([decoder.step(tokens) for decoder in decoders], options.temperature)

@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
 
     from ..identifier import Identifier
     from ..shortlist import save_shortlists
-    from ..tuning import draft_weight_scores
+    from ..tuning import choose_draft_weight
 
     SearchOptions(draft_weight=args.draft_weight)  # refuses a weight that no search would take
     manifest, state = Manifest.load(args.data), read_checkpoint(args.checkpoint)
@@ -43,9 +43,9 @@ def run(args: Namespace) -> None:
         if lexicons and args.draft_weight is None:
             network = build_network(spec, vocabulary, network_weights(state["model"]))
             search = NetworkSearch([network.to("cuda" if torch.cuda.is_available() else "cpu")])
-            scores = draft_weight_scores(manifest, Decoder(spec, vocabulary, search, lexicons))
-            print("Validation BLEU by draft weight:", ", ".join(f"{w:g}: {score:.2f}" for w, score in scores.items()))
-            spec.draft_weight = max(scores, key=lambda weight: scores[weight])
+            spec.draft_weight, scores = choose_draft_weight(manifest, Decoder(spec, vocabulary, search, lexicons))
+            listed = ", ".join(f"{weight:g}: {score:.2f}" for weight, score in scores.items())
+            print(f"Validation BLEU by draft weight: {listed}. Chose {spec.draft_weight:g}.")
         elif lexicons:
             spec.draft_weight = args.draft_weight
         if lexicons and spec.draft_weight:

@@ -10,11 +10,10 @@ from fairseq_plugins.directions import SUPERVISED, Direction
 from fairseq_plugins.errors import UserError
 
 from ..results import METRICS, Run
-from ..scoring import paired_test
+from ..scoring import SIGNIFICANT, paired_test
 from .run_tables import UNRELIABLE, rate
 from .table import MISSING, Table
 
-SIGNIFICANT = 0.05
 _PARTS = {"supervised": True, "other": False}
 
 

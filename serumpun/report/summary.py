@@ -7,7 +7,8 @@ from fairseq_plugins.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
 from fairseq_plugins.languages import language_name
 
 from ..results import BASELINES, Run
-from .comparison import SIGNIFICANT, System
+from ..scoring import SIGNIFICANT
+from .comparison import System
 
 _KINDS = {
     SUPERVISED: "trained on real pairs",
