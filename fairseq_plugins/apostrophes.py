@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from .text import APOSTROPHES, is_plain, join, spaced_words
 
 _APOSTROPHE = re.compile(f"[{APOSTROPHES}]")
-_OPENING_QUOTE = re.compile(r"(?<!\S)[‘`]\w")
+_OPENING_QUOTE = re.compile(r"(?<!\w)[‘'`]\w")
 
 
 def usual_apostrophe(words: Iterable[str]) -> str:

@@ -53,7 +53,7 @@ def _fit(rows: np.ndarray) -> Layers:
     from torch import nn
 
     torch.manual_seed(0)
-    torch.set_num_threads(1)  # so that the result does not depend on the machine
+    torch.set_num_threads(1)  # so that the result does not depend on the number of cores
     mean, spread = rows[:, :-2].mean(0), rows[:, :-2].std(0) + 0.05
     evidence, prior, right, weight = map(
         torch.from_numpy, ((rows[:, :-2] - mean) / spread, prior_logits(rows), rows[:, -2], rows[:, -1])

@@ -12,7 +12,7 @@ _UNRELATED, _RELATED, _LEAD = 0.3, 0.7, 0.2  # correlations
 def shifted_cells(lengths: np.ndarray) -> np.ndarray:
     """Which cells lie in a slipped stretch, given `lengths` (rows, languages), with 0 for an empty cell."""
     shifted, rows = np.zeros(lengths.shape, bool), np.flatnonzero(lengths.sum(1))
-    if len(rows) < WINDOW:
+    if len(rows) < WINDOW or lengths.shape[1] < 2:
         return shifted
     windows = rows[np.r_[0 : len(rows) - WINDOW : WINDOW // 2, len(rows) - WINDOW][:, None] + np.arange(WINDOW)]
     scores = _standardised(lengths.T[:, windows].swapaxes(0, 1))

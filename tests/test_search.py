@@ -131,11 +131,20 @@ choices = st.builds(Choice, st.lists(st.integers(4, 6), max_size=2), st.sampled_
     st.lists(st.lists(choices, min_size=1, max_size=2), min_size=1, max_size=3), st.lists(st.integers(4, 7), max_size=4)
 )
 def test_the_drafts_charges_add_up_to_the_least_cost_of_editing_it(draft, output):
-    distance, charged = DraftDistance([draft, [[Choice([4, 5])]] * 4], [2.0, 3.0]), 0.0
+    distance, charged = DraftDistance([draft, [[Choice([4, 5])]] * 4], [2.0, 3.0], torch.ones(8)), 0.0
     for token in [*output, EOS]:
         charged -= distance.charge(torch.zeros(2, 8))[0, token]
         distance.follow(np.arange(2), np.array([token, 5]))
     assert charged == 2 * least_cost(draft, output)
+
+
+def test_raw_bytes_come_from_the_draft_alone(data):
+    network, (*_, request) = setting(data)
+    search, raw = NetworkSearch([network]), set(network.vocabulary.byte_ids)
+    search.seed(1)
+    options = SearchOptions(sampling=True, temperature=9.0, draft_weight=0.1)
+    free, led = search([request, request._replace(draft=[[Choice([300])]])], options)
+    assert raw & set(free[0].ids) and len(led[0].ids) > 10 and not raw & set(led[0].ids)
 
 
 def test_blocked_topk_is_topk():

@@ -53,6 +53,7 @@ def test_text_from_a_word_processor_or_a_web_page(demo, tmp_path):
 
 def test_quotation_marks_are_not_apostrophes():
     assert with_apostrophe("‘Ta’ sa’ba’ enak’, www.a’b.id", "'", {"ta'"}) == "‘Ta' sa'ba’ enak’, www.a’b.id"
+    assert with_apostrophe("('enak') sa'ba", "’") == "('enak') sa’ba"
     assert with_apostrophe("ta' sa`ba`", "’") == "ta’ sa’ba’" and with_apostrophe("ta’", "") == "ta’"
 
 

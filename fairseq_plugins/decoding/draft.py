@@ -23,7 +23,9 @@ class DraftDistance:
     before each column, and for standing before each word.
     """
 
-    def __init__(self, drafts: Sequence[Draft], weights: Sequence[float]) -> None:
+    def __init__(self, drafts: Sequence[Draft], weights: Sequence[float], piece_costs: Tensor) -> None:
+        """`piece_costs` is what each piece of the vocabulary costs outside the draft, in edits."""
+        self.piece_costs = piece_costs
         count, words = len(drafts), max(map(len, drafts))
         columns = 1 + max(sum(len(choice.ids) for word in draft for choice in word) for draft in drafts)
         self.weights = np.array(weights, np.float32) * np.array([bool(draft) for draft in drafts])
@@ -66,7 +68,7 @@ class DraftDistance:
         )
         cells, charges, certain, flat, to_end = (torch.from_numpy(array).to(log_probs.device) for array in arrays)
         in_draft, ending = log_probs.take(cells).masked_fill_(certain, 0) - charges, log_probs[:, EOS] - to_end
-        log_probs.sub_(flat[:, None]).view(-1).scatter_reduce_(0, cells, in_draft, "amax")
+        log_probs.addr_(flat, self.piece_costs, alpha=-1).view(-1).scatter_reduce_(0, cells, in_draft, "amax")
         log_probs[:, EOS] = ending
         return log_probs
 

@@ -28,6 +28,8 @@ class NetworkSearch:
         self.networks = networks
         self.device = networks[0].embed_tokens.device
         self.banned = torch.tensor(networks[0].vocabulary.never_generated(), device=self.device)
+        self.piece_costs = torch.ones(len(networks[0].vocabulary), device=self.device)
+        self.piece_costs[networks[0].vocabulary.byte_ids] = 1e6  # outside the draft, they make broken characters
         cached = networks[0].spec.shape.embed_dim * networks[0].spec.shape.decoder_layers  # for each piece
         self.batch_tokens = 100_000 if self.device.type == "cuda" else min(48_000, 150_000_000 // cached)
         self.generator: torch.Generator | None = None
@@ -68,7 +70,7 @@ class NetworkSearch:
                 decoder.step(forced)
         drafts = [request.draft for request in requests]
         weights = [max(options.draft_weight or 0, request.least_draft_weight) for request in requests]
-        draft = DraftDistance(drafts, weights) if options.draft_weight and any(drafts) else None
+        draft = DraftDistance(drafts, weights, self.piece_costs) if options.draft_weight and any(drafts) else None
         beams = Beams(requests, options)
         while True:
             log_probs = self._log_probs([decoder.step(tokens) for decoder in decoders], options.temperature)
