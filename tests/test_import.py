@@ -110,7 +110,7 @@ def test_ids_equal_those_of_transformers(real_mbart50):
             path.stem, ("id_ID", "ind")
         )
         frame, lines = model.spec.layout.frame(model.vocabulary, language, "ind"), lines_of(path)
-        ours = [frame.source(ids) for ids in model.vocabulary.encode(list(map(normalise, lines)))]
+        ours = [frame.source(ids) for ids in model.vocabulary.encode([normalise(s, for_scoring=True) for s in lines])]
         assert [n for n, ids in enumerate(tokenizer(lines).input_ids) if ids != ours[n]] == [], path
 
 
