@@ -29,9 +29,9 @@ def normalise(text: str, for_scoring: bool = False) -> str:
 
     Layout hints would break words apart. They stay only `for_scoring`, so that scores are sacreBLEU's.
     """
-    if not text.isprintable():
-        text = _CONTROLS.sub("", text if for_scoring else _LAYOUT_HINTS.sub("", text))
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    if not (text := " ".join(text.split())).isprintable():
+        text = " ".join(_CONTROLS.sub("", text if for_scoring else _LAYOUT_HINTS.sub("", text)).split())
+    return unicodedata.normalize("NFC", text)
 
 
 def words(text: str) -> list[str]:
