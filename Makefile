@@ -19,7 +19,7 @@ demo: install
 	.venv/bin/serumpun recipe demo --work work/demo
 
 test: install
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	.venv/bin/ruff check .
