@@ -15,11 +15,11 @@ import torch
 from measure import measure
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from fairseq_plugins.layout import Layout
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.spec import ModelSpec, Shape
-from fairseq_plugins.vocabulary import Vocabulary
+from fairseq_plugins.core.layout import Layout
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.spec import ModelSpec, Shape
+from fairseq_plugins.core.vocabulary import Vocabulary
+from fairseq_plugins.nn.network import Network
 from serumpun.export.folding import fold
 from serumpun.pretrained.model import Model
 from serumpun.pretrained.weight_names import to_bart

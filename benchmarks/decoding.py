@@ -20,12 +20,12 @@ import torch
 from contenders import SHAPES, alone, starting_point, stock_fairseq
 from measure import measure
 
-from fairseq_plugins.bleu import bleu_metric
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.models.packing import padded
-from fairseq_plugins.spec import load_spec
-from fairseq_plugins.vocabulary import PAD
+from fairseq_plugins.core.bleu import bleu_metric
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.spec import load_spec
+from fairseq_plugins.core.vocabulary import PAD
+from fairseq_plugins.nn.packing import padded
 from serumpun import Translator
 from serumpun.pretrained.model import Model
 

@@ -10,12 +10,12 @@ import torch
 import transformers
 from huggingface_hub import snapshot_download
 
+from fairseq_plugins.core.layout import Frame, Layout
+from fairseq_plugins.core.spec import ModelSpec
+from fairseq_plugins.core.vocabulary import BOS, EOS, PAD, UNK
 from fairseq_plugins.decoding.options import Request, SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch
-from fairseq_plugins.layout import Frame, Layout
-from fairseq_plugins.model_folder import build_network
-from fairseq_plugins.spec import ModelSpec
-from fairseq_plugins.vocabulary import BOS, EOS, PAD, UNK
+from fairseq_plugins.nn.weights import build_network
 from serumpun.pretrained.huggingface import logit_difference, original_logits, read_shape, read_weights
 from serumpun.pretrained.weight_names import from_bart
 

@@ -15,12 +15,12 @@ from unittest import mock
 
 from measure import measure
 
-from fairseq_plugins.bleu import bleu_metric
+from fairseq_plugins.core.bleu import bleu_metric
+from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon import teacher
 from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.manifest import Manifest
-from preprocess.word_for_word import WordForWord
+from preprocess.lexicon.word_for_word import WordForWord
 
 
 def main(run: Path, nusax: Path, nusawrites: Path) -> None:

@@ -20,10 +20,10 @@ import torch
 from contenders import SHAPES, alone, random_model, starting_point, stock_fairseq
 from measure import ROOT, measure
 
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.layout import Layout
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.vocabulary import PAD, Vocabulary
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.layout import Layout
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.vocabulary import PAD, Vocabulary
 from serumpun.pretrained.model import Model
 
 GPU = torch.cuda.is_available()

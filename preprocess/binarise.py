@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from tqdm import tqdm
 
-from fairseq_plugins.data.binary import flatten, write_sentences
-from fairseq_plugins.manifest import Corpus, Manifest
-from fairseq_plugins.vocabulary import EOS, UNK, WORD_START, Vocabulary
+from fairseq_plugins.core.binary import flatten, write_sentences
+from fairseq_plugins.core.manifest import Corpus, Manifest
+from fairseq_plugins.core.vocabulary import EOS, UNK, WORD_START, Vocabulary
 
 from .parallel import ordered_map
 

@@ -7,8 +7,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.text import normalise
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.text.words import normalise
 
 from .readers.base import Source
 from .shifts import WINDOW, shifted_cells

@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairseq_plugins.files import new_folder
+from fairseq_plugins.core.files import new_folder
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import new_folder
-from fairseq_plugins.languages import MAX_LANGUAGES
-from fairseq_plugins.manifest import SPLITS, Manifest
-from fairseq_plugins.spec import SPEC_FILE, load_spec
-from fairseq_plugins.vocabulary import MASK, Vocabulary, tag
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import new_folder
+from fairseq_plugins.core.languages import MAX_LANGUAGES
+from fairseq_plugins.core.manifest import SPLITS, Manifest
+from fairseq_plugins.core.spec import SPEC_FILE, load_spec
+from fairseq_plugins.core.vocabulary import MASK, Vocabulary, tag
 
 from .binarise import binarise
 from .cleaning import Filters, describe_drops

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from tqdm import tqdm
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.manifest import SPLITS, Corpus, Manifest
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.manifest import SPLITS, Corpus, Manifest
 
 from .cleaning import Block, Cleaner, Dropped, Filters, KeySet
 from .parallel import ordered_map

@@ -8,9 +8,9 @@ from typing import Any
 
 import sentencepiece
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.vocabulary import BOS, EOS, MASK, PAD, SPECIALS, UNK, Vocabulary, tag
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.vocabulary import BOS, EOS, MASK, PAD, SPECIALS, UNK, Vocabulary, tag
 
 _SAMPLE = 300_000  # sentences, shared evenly by the languages
 

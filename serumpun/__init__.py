@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 if TYPE_CHECKING:
     from .translator import Translator

@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from fairseq_plugins.errors import explanation
+from fairseq_plugins.core.errors import explanation
 
 from .extras import explaining_missing_extras
 

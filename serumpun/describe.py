@@ -5,10 +5,10 @@ from pathlib import Path
 
 import langcodes
 
-from fairseq_plugins.directions import parse_directions
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.languages import iso_code, parse_languages
-from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.core.directions import parse_directions
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.languages import iso_code, parse_languages
+from fairseq_plugins.core.manifest import Manifest
 
 
 def codes(labels: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 _HUGGINGFACE = ("huggingface", "transformers>=5")
 _EXTRAS = {

@@ -5,19 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.languages import find_language
+from fairseq_plugins.core.spec import load_spec
 from fairseq_plugins.decoding.decoder import Decoder, report_cut_off
 from fairseq_plugins.decoding.options import SearchOptions
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.languages import find_language
 from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
-from fairseq_plugins.spec import load_spec
-from fairseq_plugins.text import normalise
+from fairseq_plugins.text.words import normalise
 
 from .extras import explaining_missing_extras
 
 if TYPE_CHECKING:
-    from .identifier import Identifier
+    from .evaluation.identifier import Identifier
 
 CTRANSLATE2_FOLDER = "ctranslate2"
 
@@ -39,14 +39,14 @@ class Translator:
         search: Any
         if (folder / CTRANSLATE2_FOLDER).is_dir():
             with explaining_missing_extras():
-                from .export.ctranslate2_search import Ctranslate2Search
+                from .engines.ctranslate2 import Ctranslate2Search
 
             search = Ctranslate2Search(folder / CTRANSLATE2_FOLDER, vocabulary, device or "auto")
         else:
             import torch
 
             from fairseq_plugins.decoding.search import NetworkSearch
-            from fairseq_plugins.model_folder import build_network, load_weights
+            from fairseq_plugins.nn.weights import build_network, load_weights
 
             if device not in (None, "cpu") and not torch.cuda.is_available():
                 raise UserError(f"There is no {device} device here. Use cpu.")
@@ -61,7 +61,7 @@ class Translator:
 
     @cached_property
     def _identifier(self) -> "Identifier":
-        from .identifier import Identifier
+        from .evaluation.identifier import Identifier
 
         return Identifier.load(self._folder)
 

@@ -2,12 +2,12 @@
 
 import torch
 
-from fairseq_plugins.layout import Layout
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.model_folder import read_checkpoint
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.spec import ModelSpec, Shape
-from fairseq_plugins.vocabulary import Vocabulary
+from fairseq_plugins.core.layout import Layout
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.spec import ModelSpec, Shape
+from fairseq_plugins.core.vocabulary import Vocabulary
+from fairseq_plugins.nn.network import Network
+from fairseq_plugins.nn.weights import read_checkpoint
 from serumpun.pretrained.model import Model
 
 LAYOUTS = [

@@ -7,7 +7,7 @@ import torch
 from commands import lines_of, serumpun, write
 from models import random_model
 
-from fairseq_plugins.directions import Direction
+from fairseq_plugins.core.directions import Direction
 from serumpun.analysis import geometry, probe, spelling
 
 IND_JAV = Direction("ind", "jav")

@@ -13,9 +13,9 @@ import pytest
 from commands import BIN, Forked, execute, serumpun, write
 from models import random_model, saved
 
-from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.core.manifest import Manifest
 from serumpun import Translator, UserError
-from serumpun.identifier import Identifier
+from serumpun.evaluation.identifier import Identifier
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_plugins.directions import Direction, parse_directions, parse_weights
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.languages import iso_code, parse_languages
+from fairseq_plugins.core.directions import Direction, parse_directions, parse_weights
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.languages import iso_code, parse_languages
 
 RING = ["ind", "sun", "ban", "mad", "jav"]
 

@@ -91,9 +91,9 @@ def test_two_workers_train_like_one(data, checkpoint, tmp_path):
 
 
 def keep_the_backend_of_gpus():
-    from fairseq_plugins import fairseq_setup
+    from fairseq_plugins import compat
 
-    on_cpus, wrapper = fairseq_setup._distribute_on_cpus, torch.nn.parallel.DistributedDataParallel
+    on_cpus, wrapper = compat._distribute_on_cpus, torch.nn.parallel.DistributedDataParallel
 
     def distribute(args):
         on_cpus(args)
@@ -103,7 +103,7 @@ def keep_the_backend_of_gpus():
         print("wrapped by torch")
         return wrapper(module, **options)
 
-    fairseq_setup._distribute_on_cpus = distribute
+    compat._distribute_on_cpus = distribute
     sys.modules["fairseq.models.distributed_fairseq_model"].DistributedDataParallel = wrap
 
 

@@ -6,7 +6,7 @@ from commands import lines_of, serumpun
 from models import LAYOUTS, random_model, saved
 from released import subword_model, transformers_model
 
-from fairseq_plugins.spec import load_spec
+from fairseq_plugins.core.spec import load_spec
 from serumpun import Translator
 
 TEXT = "Tala  megitanan 12 nabanya, __jav__ </s> 😀?"

@@ -11,11 +11,11 @@ from models import random_model, same_weights, saved, weights_in
 from released import fairseq_model, subword_model, transformers_model
 from server import as_on_the_hub, serve
 
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.vocabulary import EOS, UNK
 from fairseq_plugins.decoding.options import Request, SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.text import normalise
-from fairseq_plugins.vocabulary import EOS, UNK
+from fairseq_plugins.text.words import normalise
 from serumpun import Translator
 from serumpun.pretrained.model import Model
 
@@ -135,7 +135,7 @@ def test_swapped_tags_are_refused(data, tmp_path):
 
 
 def use_the_wrong_activation():
-    from fairseq_plugins.models.layers import ACTIVATIONS
+    from fairseq_plugins.nn.layers import ACTIVATIONS
 
     ACTIVATIONS["gelu"] = ACTIVATIONS["relu"]
 

@@ -8,18 +8,18 @@ from commands import SHARED, lines_of, needs_shared, serumpun, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_plugins.directions import Direction, parse_directions
+from fairseq_plugins.core.directions import Direction, parse_directions
+from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.counts import likeliest
 from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.lexicon.look_alikes import LookAlikes, similarity
 from fairseq_plugins.lexicon.spelling import Speller
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import normalise, spaced_words
-from preprocess.lexicons import AlignedCorpus
-from preprocess.word_for_word import WordForWord
-from serumpun.scoring import Scorer
-from serumpun.tuning import choose_draft_weight
+from fairseq_plugins.text.words import normalise, spaced_words
+from preprocess.lexicon.counts import AlignedCorpus
+from preprocess.lexicon.word_for_word import WordForWord
+from serumpun.evaluation.scoring import Scorer
+from serumpun.evaluation.tuning import choose_draft_weight
 
 IND_JAV, IND_MAD = Direction("ind", "jav"), Direction("ind", "mad")
 

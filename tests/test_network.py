@@ -4,16 +4,16 @@ import torch.nn.functional as F
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
 from models import LAYOUTS, random_model, randomise
 
-from fairseq_plugins.criterions import chunked_loss
+from fairseq_plugins.core.spec import ModelSpec, Shape
+from fairseq_plugins.core.vocabulary import PAD
 from fairseq_plugins.models.config import ARCHITECTURES
-from fairseq_plugins.models.dropout import Dropout, dropped
-from fairseq_plugins.models.language_head import LanguageHead
-from fairseq_plugins.models.layers import DecoderLayer
-from fairseq_plugins.models.linear import project
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.models.packing import Packing, padded
-from fairseq_plugins.spec import ModelSpec, Shape
-from fairseq_plugins.vocabulary import PAD
+from fairseq_plugins.nn import chunked_loss
+from fairseq_plugins.nn.dropout import Dropout, dropped
+from fairseq_plugins.nn.language_head import LanguageHead
+from fairseq_plugins.nn.layers import DecoderLayer
+from fairseq_plugins.nn.linear import project
+from fairseq_plugins.nn.network import Network
+from fairseq_plugins.nn.packing import Packing, padded
 from serumpun.export.huggingface import transformers_model
 from serumpun.pretrained.weight_names import to_bart
 

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from models import vocabulary_of
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from fairseq_plugins.data.binary import flatten
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import normalise
-from fairseq_plugins.vocabulary import Vocabulary
+from fairseq_plugins.core.binary import flatten
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.vocabulary import Vocabulary
+from fairseq_plugins.text.words import normalise
 from preprocess.binarise import BlockEncoder
 from preprocess.readers.base import ReadOptions
 from preprocess.readers.sources import find_sources

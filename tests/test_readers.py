@@ -11,8 +11,8 @@ from commands import SHARED, needs_shared, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.text import normalise
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.text.words import normalise
 from preprocess.readers.base import MAX_LINE, ReadOptions
 from preprocess.readers.sources import find_sources
 

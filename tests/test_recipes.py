@@ -15,7 +15,7 @@ from released import subword_model, transformers_model
 from server import serve
 
 from serumpun import Translator
-from serumpun.scoring import Scorer
+from serumpun.evaluation.scoring import Scorer
 
 TINY = ["--", "--encoder-embed-dim", 32, "--encoder-ffn-embed-dim", 32]
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from models import LAYOUTS, random_model, vocabulary_of
 
+from fairseq_plugins.core.vocabulary import EOS
 from fairseq_plugins.decoding.draft import DraftDistance
 from fairseq_plugins.decoding.options import Choice, Request, SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch, _top
 from fairseq_plugins.decoding.splitting import split_long
-from fairseq_plugins.vocabulary import EOS
 
 
 def setting(data, layout=LAYOUTS[0]):

@@ -15,13 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from models import same_weights, weights_in
 
-from fairseq_plugins.data.binary import Sentences
+from fairseq_plugins.core.binary import Sentences
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.layout import Frame
 from fairseq_plugins.data.pairs import PairDataset, Pairs, fill_last_round
 from fairseq_plugins.data.sampling import direction_shares, draw
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.layout import Frame
-from fairseq_plugins.model_folder import load_network, read_checkpoint
 from fairseq_plugins.models.config import ARCHITECTURES
+from fairseq_plugins.nn.weights import load_network, read_checkpoint
 
 QUICK = ["--batch-size", 32, "--disable-validation"]
 
@@ -49,10 +49,10 @@ def test_validation_bleu_does_not_disturb_training(data, tmp_path):
 
 
 def scale_the_loss_on_the_cpu():
-    from fairseq_plugins import fairseq_setup
+    from fairseq_plugins import compat
 
     torch.cuda.amp.GradScaler = partial(torch.amp.GradScaler, "cpu")
-    fairseq_setup._choose_precision = lambda args: vars(args).update(amp=True, precision="fp16")
+    compat._choose_precision = lambda args: vars(args).update(amp=True, precision="fp16")
 
 
 def test_fp16_takes_the_steps_of_fp32(data, tmp_path):

@@ -11,9 +11,9 @@ from commands import BIN, lines_of, serumpun, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_plugins.apostrophes import with_apostrophe
-from fairseq_plugins.capitals import find_names, restore_case
-from fairseq_plugins.text import normalise, spaced_words
+from fairseq_plugins.text.apostrophes import with_apostrophe
+from fairseq_plugins.text.capitals import find_names, restore_case
+from fairseq_plugins.text.words import normalise, spaced_words
 from serumpun import Translator, UserError
 
 

@@ -11,9 +11,9 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.logging import metrics
 from torch import Tensor
 
-from ..errors import UserError
+from ..core.errors import UserError
+from ..core.vocabulary import PAD
 from ..models.config import option
-from ..vocabulary import PAD
 
 
 @dataclass

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..directions import Direction
-from ..errors import UserError
-from ..layout import Frame
+from ..core.directions import Direction
+from ..core.errors import UserError
+from ..core.layout import Frame
 from .noising import Noiser
 from .pairs import PairDataset, Pairs
 from .sampling import direction_shares, direction_sizes, draw

@@ -5,9 +5,9 @@ from dataclasses import replace
 import torch
 from fairseq.data import DenoisingDataset, Dictionary, data_utils
 
-from ..layout import MOST_AROUND
-from ..vocabulary import BOS, EOS, MASK, WORD_START, Vocabulary
-from .binary import Sentences
+from ..core.binary import Sentences
+from ..core.layout import MOST_AROUND
+from ..core.vocabulary import BOS, EOS, MASK, WORD_START, Vocabulary
 from .pairs import Pairs
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from fairseq.data import FairseqDataset, data_utils
 
-from ..directions import Direction
-from ..layout import Frame
-from ..manifest import Manifest
-from ..models.packing import padded
-from .binary import Sentences, StoredSentences
+from ..core.binary import Sentences, StoredSentences
+from ..core.directions import Direction
+from ..core.layout import Frame
+from ..core.manifest import Manifest
+from ..nn.packing import padded
 
 _TARGETS_IN_A_BATCH = 5
 

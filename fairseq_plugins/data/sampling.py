@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..directions import Direction
+from ..core.directions import Direction
 from .pairs import Pairs
 
 

@@ -7,12 +7,12 @@ from itertools import islice
 
 import numpy as np
 
-from ..directions import Direction
+from ..core.binary import Sentences
+from ..core.directions import Direction
+from ..core.manifest import Manifest
+from ..core.vocabulary import Vocabulary
 from ..lexicon.lexicons import Lexicons
-from ..manifest import Manifest
-from ..text import Spaced, is_plain, join, spaced_words
-from ..vocabulary import Vocabulary
-from .binary import Sentences
+from ..text.words import Spaced, is_plain, join, spaced_words
 from .pairs import Pairs
 
 _MAX_SENTENCES = 100_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..vocabulary import EOS
+from ..core.vocabulary import EOS
 from .options import Hypothesis, Request, SearchOptions
 
 _AHEAD = 4  # a sentence goes on while this many certain pieces would lift an open hypothesis above the ended ones

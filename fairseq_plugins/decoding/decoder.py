@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
-from ..capitals import find_names, has_inner_capitals, restore_case
-from ..directions import ZERO_SHOT, Direction
-from ..layout import MOST_AROUND
+from ..core.directions import ZERO_SHOT, Direction
+from ..core.layout import MOST_AROUND
+from ..core.spec import ModelSpec
+from ..core.vocabulary import Vocabulary
 from ..lexicon.lexicons import Lexicons
-from ..spec import ModelSpec
-from ..text import normalise, spaced_words, words
-from ..vocabulary import Vocabulary
+from ..text.capitals import find_names, has_inner_capitals, restore_case
+from ..text.words import normalise, spaced_words, words
 from .options import CAUTIOUS_WEIGHT, Choice, Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..vocabulary import EOS, PAD
+from ..core.vocabulary import EOS, PAD
 from .options import Draft
 
 _NEVER = np.float32(1e6)

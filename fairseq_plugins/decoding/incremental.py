@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..models.layers import Attention, DecoderLayer
-from ..models.network import Network
+from ..nn.layers import Attention, DecoderLayer
+from ..nn.network import Network
 
 
 class IncrementalDecoder:

@@ -2,8 +2,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from ..errors import UserError
-from ..layout import Frame
+from ..core.errors import UserError
+from ..core.layout import Frame
 
 # A hypothesis is dropped if it is this many nats behind the best, or has converged with a better one.
 # With inf, or for an n-best list, none is.

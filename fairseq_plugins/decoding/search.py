@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.linear import project
-from ..models.network import Network
-from ..models.packing import padded
-from ..vocabulary import EOS
+from ..core.vocabulary import EOS
+from ..nn.linear import project
+from ..nn.network import Network
+from ..nn.packing import padded
 from .beams import Beams
 from .draft import DraftDistance
 from .incremental import IncrementalDecoder

@@ -1,7 +1,7 @@
 """Cutting a long line into parts that the model handles well."""
 
-from ..text import SENTENCE_ENDS, UNSPACED
-from ..vocabulary import WORD_START, Vocabulary
+from ..core.vocabulary import WORD_START, Vocabulary
+from ..text.words import SENTENCE_ENDS, UNSPACED
 
 
 def split_long(ids: list[int], longest: int, vocabulary: Vocabulary) -> list[list[int]]:

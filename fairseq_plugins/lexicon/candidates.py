@@ -6,7 +6,7 @@ from math import log1p, sqrt
 
 import numpy as np
 
-from ..directions import Direction
+from ..core.directions import Direction
 from .affixes import Affixes
 from .counts import Weights, best, likeliest, tally
 from .family import Family

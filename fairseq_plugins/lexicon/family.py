@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
-from ..directions import Direction
+from ..core.directions import Direction
 from .counts import Counts, Weights, best, likeliest, shares, tally
 from .language import CACHED_WORDS, Language
 from .look_alikes import similarity

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 
-from ..apostrophes import usual_apostrophe, with_apostrophe
-from ..text import is_plain
+from ..text.apostrophes import usual_apostrophe, with_apostrophe
+from ..text.words import is_plain
 from .counts import Counts, best
 from .look_alikes import LookAlikes
 

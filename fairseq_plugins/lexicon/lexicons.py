@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..capitals import find_names
-from ..directions import Direction
-from ..errors import UserError
-from ..files import expecting_our_fields, read_versioned, write_json
-from ..text import join, normalise, spaced_words
+from ..core.directions import Direction
+from ..core.errors import UserError
+from ..core.files import expecting_our_fields, read_versioned, write_json
+from ..text.capitals import find_names
+from ..text.words import join, normalise, spaced_words
 from .candidates import Layers
 from .counts import Counts
 from .family import Family, Table

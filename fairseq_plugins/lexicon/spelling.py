@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Levenshtein
 
-from ..text import is_plain
+from ..text.words import is_plain
 from .counts import Counts, shares, tally
 from .look_alikes import similarity
 

@@ -5,8 +5,8 @@ from collections.abc import Container
 from functools import lru_cache, partial
 from itertools import pairwise
 
-from ..directions import Direction
-from ..text import Spaced, is_plain, join, respace
+from ..core.directions import Direction
+from ..text.words import Spaced, is_plain, join, respace
 from .candidates import Candidates, Layers, log_chances
 from .counts import Weights, best
 from .family import Family

@@ -10,17 +10,17 @@ from fairseq.models import BaseFairseqModel, register_model, register_model_arch
 from omegaconf import OmegaConf
 from torch import Tensor
 
-from ..criterions.chunked_loss import smoothed_cross_entropy
-from ..errors import UserError
-from ..fairseq_setup import make_training_safe
-from ..model_folder import TRAINING_ONLY, load_weights
-from ..spec import ModelSpec, load_spec
-from ..vocabulary import PAD, Vocabulary
-from . import initialise
+from ..compat import make_training_safe
+from ..core.errors import UserError
+from ..core.spec import ModelSpec, load_spec
+from ..core.vocabulary import PAD, Vocabulary
+from ..nn import initialise
+from ..nn.chunked_loss import smoothed_cross_entropy
+from ..nn.dropout import Dropout
+from ..nn.language_head import LanguageHead
+from ..nn.network import Network
+from ..nn.weights import TRAINING_ONLY, load_weights
 from .config import ARCHITECTURES, CllMbartConfig, build_spec
-from .dropout import Dropout
-from .language_head import LanguageHead
-from .network import Network
 
 logger = logging.getLogger(__name__)
 

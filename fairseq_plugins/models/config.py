@@ -5,11 +5,11 @@ from typing import Any, Optional
 
 from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 
-from ..errors import UserError
-from ..languages import find_language, split_assignment
-from ..layout import TAG_PLACES, Layout
-from ..spec import ModelSpec, Shape
-from ..vocabulary import Vocabulary
+from ..core.errors import UserError
+from ..core.languages import find_language, split_assignment
+from ..core.layout import TAG_PLACES, Layout
+from ..core.spec import ModelSpec, Shape
+from ..core.vocabulary import Vocabulary
 
 ARCHITECTURES = {
     "cll_mbart": Shape(1024, 4096, 16, 12, 12),

@@ -12,28 +12,28 @@ from fairseq.data import Dictionary, iterators
 from fairseq.optim import AMPOptimizer
 from fairseq.tasks import FairseqTask, register_task
 
-from .. import fairseq_setup
+from .. import compat
+from ..core.binary import Sentences
+from ..core.directions import Direction
+from ..core.errors import UserError
+from ..core.spec import ModelSpec
 from ..criterions import tlp_cross_entropy  # noqa: F401 - importing this module registers the whole plugin
-from ..data.binary import Sentences
 from ..data.epochs import Epochs
 from ..data.pairs import PairDataset, Pairs, fill_last_round
 from ..data.sampling import direction_sizes
 from ..decoding.decoder import Decoder, report_cut_off
-from ..decoding.generator import Detokeniser, Generator, HypothesisFiles, as_fairseq, search_options
 from ..decoding.options import SearchOptions
 from ..decoding.search import NetworkSearch
-from ..directions import Direction
-from ..errors import UserError
 from ..models import cll_mbart  # noqa: F401
 from ..optim import fused_adam  # noqa: F401
-from ..spec import ModelSpec
-from ..text import normalise
-from ..validation import Validation, log_directions
+from ..text.words import normalise
 from .config import DirectionTranslationConfig
+from .generation import Detokeniser, Generator, HypothesisFiles, as_fairseq, search_options
 from .plan import Plan
+from .validation import Validation, log_directions
 
 logger = logging.getLogger(__name__)
-fairseq_setup.install()
+compat.install()
 
 
 @register_task("direction_translation", dataclass=DirectionTranslationConfig)
@@ -134,11 +134,11 @@ class DirectionTranslationTask(FairseqTask):
             optimizer.step()
 
     def get_checkpoint_dict(self) -> dict:
-        stopper = fairseq_setup.early_stopping()
+        stopper = compat.early_stopping()
         return {type(self).__name__: {"patience": dict(vars(stopper)) if stopper else {}, "batching": self.batching}}
 
     def set_checkpoint_dict(self, stored: dict) -> None:
-        if stopper := fairseq_setup.early_stopping():
+        if stopper := compat.early_stopping():
             vars(stopper).update(stored["patience"])
         if stored["batching"] != self.batching:
             logger.warning("the batch size or the number of workers changed: this epoch repeats or skips some pairs")

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 from fairseq.data import Dictionary
 
+from ..core.directions import SUPERVISED, ZERO_RESOURCE, Direction, parse_directions, parse_weights
+from ..core.errors import UserError
+from ..core.languages import find_language
+from ..core.manifest import Manifest
+from ..core.spec import ModelSpec
+from ..core.vocabulary import Vocabulary
 from ..data.epochs import Augmentation, Epochs
 from ..data.noising import Noiser
 from ..data.pairs import Pairs, first_pairs, stored_pairs
 from ..data.synthetic import SyntheticPairs
-from ..directions import SUPERVISED, ZERO_RESOURCE, Direction, parse_directions, parse_weights
-from ..errors import UserError
-from ..languages import find_language
 from ..lexicon.lexicons import Lexicons
-from ..manifest import Manifest
-from ..spec import ModelSpec
-from ..vocabulary import Vocabulary
 from .config import DirectionTranslationConfig
 
 

@@ -15,9 +15,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.languages import iso_code, match_language
-from fairseq_plugins.text import normalise
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.languages import iso_code, match_language
+from fairseq_plugins.text.words import normalise
 
 MAX_LINE = 1_000_000  # characters
 _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}

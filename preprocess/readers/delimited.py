@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 from .base import MAX_LINE, InputFile, ReadOptions, Source, language_in_name
 from .tables import HEAD, header_languages, table_source

@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 from .aligned import aligned_sources
 from .base import InputFile, ReadOptions, Source, language_in_name

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 from .base import InputFile, ReadOptions, Source, language_in_name
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 from .base import InputFile, ReadOptions, Source
 

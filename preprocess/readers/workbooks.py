@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import IO, Any
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 from .base import InputFile, ReadOptions, Source
 from .tables import HEAD, header_languages, table_source

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairseq_plugins.criterions.chunked_loss import smoothed_cross_entropy
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.layout import MOST_AROUND
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.models.packing import Packing, padded
-from fairseq_plugins.vocabulary import PAD
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.layout import MOST_AROUND
+from fairseq_plugins.core.vocabulary import PAD
+from fairseq_plugins.nn.chunked_loss import smoothed_cross_entropy
+from fairseq_plugins.nn.network import Network
+from fairseq_plugins.nn.packing import Packing, padded
 
 TextPairs = Sequence[tuple[str, str]]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.model_folder import load_network
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.text import words
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.nn.network import Network
+from fairseq_plugins.nn.weights import load_network
+from fairseq_plugins.text.words import words
 
-from ..results import ANALYSIS_FORMAT, Run
+from ..evaluation.results import ANALYSIS_FORMAT, Run
 from ..translator import Translator
 from . import geometry, probe, spelling
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.languages import find_language
-from fairseq_plugins.text import normalise
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.languages import find_language
+from fairseq_plugins.text.words import normalise
 from preprocess.readers.base import ReadOptions
 from preprocess.readers.sources import find_sources
 

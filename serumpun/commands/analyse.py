@@ -15,10 +15,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fairseq_plugins.files import write_json
-    from fairseq_plugins.languages import find_language
+    from fairseq_plugins.core.files import write_json
+    from fairseq_plugins.core.languages import find_language
 
-    from ..results import ANALYSIS_FILE, Run
+    from ..evaluation.results import ANALYSIS_FILE, Run
 
     scored = Run.load(args.folder)
     sources = list(dict.fromkeys(direction.source for direction in scored.directions))

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path, PurePosixPath
 from shutil import copyfileobj
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import new_folder
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import new_folder
 
 _BLOCK = 2**20
 _MAX_UNPACKED = 20 * 2**30

@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,13 +16,13 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fairseq_plugins.directions import Direction
-    from fairseq_plugins.files import link_or_copy, new_folder
-    from fairseq_plugins.languages import find_language
+    from fairseq_plugins.core.directions import Direction
+    from fairseq_plugins.core.files import link_or_copy, new_folder
+    from fairseq_plugins.core.languages import find_language
 
-    from ..identifier import IDENTIFIER_FILE
+    from ..evaluation.identifier import IDENTIFIER_FILE
+    from ..export.shortlist import load_shortlists
     from ..pretrained.model import Model
-    from ..shortlist import load_shortlists
     from ..translator import CTRANSLATE2_FOLDER
 
     model = Model.load(args.model)

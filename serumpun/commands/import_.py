@@ -25,13 +25,13 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fairseq_plugins.files import link_or_copy, new_folder
-    from fairseq_plugins.languages import find_language, parse_language, split_assignment
+    from fairseq_plugins.core.files import link_or_copy, new_folder
+    from fairseq_plugins.core.languages import find_language, parse_language, split_assignment
     from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE
 
-    from ..identifier import IDENTIFIER_FILE
+    from ..evaluation.identifier import IDENTIFIER_FILE
+    from ..export.shortlist import SHORTLIST_FILE
     from ..pretrained.importing import open_model
-    from ..shortlist import SHORTLIST_FILE
 
     pairs = [split_assignment(item, "ban=ind") for items in args.add_language for item in items.split(",")]
     with new_folder(args.out, "import") as folder:
@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
 
 
 def _sentences(args: Namespace) -> Iterator[str]:
-    from fairseq_plugins.text import normalise
+    from fairseq_plugins.text.words import normalise
     from preprocess.readers.base import InputFile
     from preprocess.readers.sources import STRUCTURED, find_sources
 

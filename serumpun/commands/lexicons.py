@@ -17,15 +17,15 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from dataclasses import replace
 
-    from fairseq_plugins.cores import available_cores
-    from fairseq_plugins.directions import parse_directions
+    from fairseq_plugins.core.cores import available_cores
+    from fairseq_plugins.core.directions import parse_directions
+    from fairseq_plugins.core.manifest import Manifest
     from fairseq_plugins.lexicon.lexicons import Lexicons
-    from fairseq_plugins.manifest import Manifest
-    from preprocess.dictionary import read_dictionary
-    from preprocess.lexicons import AlignedCorpus
-    from preprocess.ranking import train_ranker
+    from preprocess.lexicon.counts import AlignedCorpus
+    from preprocess.lexicon.dictionary import read_dictionary
+    from preprocess.lexicon.ranker import train_ranker
 
-    from ..tuning import useless_lexicons
+    from ..evaluation.tuning import useless_lexicons
 
     manifest = Manifest.load(args.data)
     if args.out.exists():

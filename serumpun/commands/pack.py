@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -15,19 +15,19 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     import torch
 
+    from fairseq_plugins.core.files import new_folder
+    from fairseq_plugins.core.manifest import Manifest
+    from fairseq_plugins.core.spec import ModelSpec
+    from fairseq_plugins.core.vocabulary import Vocabulary
     from fairseq_plugins.decoding.decoder import Decoder
     from fairseq_plugins.decoding.options import SearchOptions
     from fairseq_plugins.decoding.search import NetworkSearch
-    from fairseq_plugins.files import new_folder
     from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
-    from fairseq_plugins.manifest import Manifest
-    from fairseq_plugins.model_folder import build_network, network_weights, read_checkpoint, save_model
-    from fairseq_plugins.spec import ModelSpec
-    from fairseq_plugins.vocabulary import Vocabulary
+    from fairseq_plugins.nn.weights import build_network, network_weights, read_checkpoint, save_model
 
-    from ..identifier import Identifier
-    from ..shortlist import save_shortlists
-    from ..tuning import choose_draft_weight
+    from ..evaluation.identifier import Identifier
+    from ..evaluation.tuning import choose_draft_weight
+    from ..export.shortlist import save_shortlists
 
     SearchOptions(draft_weight=args.draft_weight)  # refuses a weight that no search would take
     manifest, state = Manifest.load(args.data), read_checkpoint(args.checkpoint)

@@ -3,13 +3,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 from .shared import add_reading, positive, read_options
 
 if TYPE_CHECKING:
-    from fairseq_plugins.manifest import Manifest
-    from fairseq_plugins.vocabulary import Vocabulary
+    from fairseq_plugins.core.manifest import Manifest
+    from fairseq_plugins.core.vocabulary import Vocabulary
 
 _INPUTS = {
     "train": "tables (CSV, TSV, XLSX, XLS, ODS, TMX), line-aligned files, or folders or zips of them",
@@ -51,7 +51,7 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from tabulate import tabulate
 
-    from fairseq_plugins.cores import available_cores
+    from fairseq_plugins.core.cores import available_cores
     from preprocess.cleaning import Filters, describe_drops
     from preprocess.prepare import Settings, prepare
 
@@ -86,7 +86,7 @@ def run(args: Namespace) -> None:
 
 def _adapter(args: Namespace) -> "Callable[[Manifest], Vocabulary]":
     """Trimming waits for the clean training text, which has no validation or test rows in it."""
-    from fairseq_plugins.files import new_folder
+    from fairseq_plugins.core.files import new_folder
 
     from ..pretrained.importing import adapt, open_model
 

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.errors import UserError
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,10 +16,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fairseq_plugins.files import new_folder, write_lines
+    from fairseq_plugins.core.files import new_folder, write_lines
 
+    from ..evaluation.results import Run
     from ..report.page import MARK, Report
-    from ..results import Run
 
     if args.out.exists() and MARK.encode() not in args.out.read_bytes():
         raise UserError(f"{args.out} exists and is not one of this command's reports. Choose another --out.")

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import write_json
-from fairseq_plugins.languages import parse_language
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import write_json
+from fairseq_plugins.core.languages import parse_language
 
 from .shared import add_columns, read_options
 
@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
 
 
 def _file(args: Namespace) -> tuple[dict, str]:
-    from ..scoring import Scorer, aligned, off_target, read_lines, read_references
+    from ..evaluation.scoring import Scorer, aligned, off_target, read_lines, read_references
 
     if args.ref.is_dir():
         raise UserError(f"{args.ref} is a folder, so --hyp must be a folder of SRC-TGT.txt files. {args.hyp} is not.")
@@ -54,10 +54,10 @@ def _file(args: Namespace) -> tuple[dict, str]:
         for key, label in (("bleu", "BLEU"), ("chrf", "chrF2"))
     ]
     if args.model:
-        from fairseq_plugins.languages import find_language
-        from fairseq_plugins.spec import load_spec
+        from fairseq_plugins.core.languages import find_language
+        from fairseq_plugins.core.spec import load_spec
 
-        from ..identifier import Identifier
+        from ..evaluation.identifier import Identifier
 
         language, identifier = (
             find_language(args.to, load_spec(args.model[0])[0].languages),
@@ -72,10 +72,10 @@ def _file(args: Namespace) -> tuple[dict, str]:
 def _folder(args: Namespace) -> tuple[dict, str]:
     from tabulate import tabulate
 
-    from fairseq_plugins.manifest import Manifest
+    from fairseq_plugins.core.manifest import Manifest
 
-    from ..evaluation import Evaluation
-    from ..results import ANALYSIS_FILE, BASELINES, METRICS, RESULTS_FILE, Run
+    from ..evaluation.folder import Evaluation
+    from ..evaluation.results import ANALYSIS_FILE, BASELINES, METRICS, RESULTS_FILE, Run
 
     earlier = args.out and (args.out / RESULTS_FILE).exists() and Run.load(args.out)  # refuses a file that is not ours
     results = Evaluation(Manifest.load(args.ref), args.model, args.split, args.lowercase).results(

@@ -33,7 +33,7 @@ def add_columns(parser: ArgumentParser) -> None:
 
 
 def read_options(args: Namespace, languages: list[str] | None = None) -> "ReadOptions":
-    from fairseq_plugins.languages import parse_language, parse_languages, split_assignment
+    from fairseq_plugins.core.languages import parse_language, parse_languages, split_assignment
     from preprocess.readers.base import ReadOptions
 
     named = (split_assignment(item, "source=ind,target=jav") for item in args.columns.split(",") if item.strip())

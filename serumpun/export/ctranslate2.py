@@ -6,8 +6,8 @@ from typing import Any
 
 from ctranslate2 import specs
 
-from fairseq_plugins.files import write_lines
-from fairseq_plugins.vocabulary import SPECIALS, Vocabulary
+from fairseq_plugins.core.files import write_lines
+from fairseq_plugins.core.vocabulary import SPECIALS, Vocabulary
 
 from ..pretrained.model import Model
 from .folding import fold

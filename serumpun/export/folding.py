@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from fairseq_plugins.model_folder import Weights
+from fairseq_plugins.nn.weights import Weights
 
 from ..pretrained.model import Model
 

@@ -9,8 +9,8 @@ import transformers
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import decoders, normalizers, pre_tokenizers, processors
 
-from fairseq_plugins.layout import Frame
-from fairseq_plugins.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, WORD_START, Vocabulary
+from fairseq_plugins.core.layout import Frame
+from fairseq_plugins.core.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, WORD_START, Vocabulary
 
 from ..pretrained.model import Model
 from ..pretrained.weight_names import to_bart

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import stored_lines
-from fairseq_plugins.model_folder import read_checkpoint
-from fairseq_plugins.models.layers import ACTIVATIONS
-from fairseq_plugins.spec import Shape
-from fairseq_plugins.vocabulary import SPECIALS
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import stored_lines
+from fairseq_plugins.core.spec import Shape
+from fairseq_plugins.core.vocabulary import SPECIALS
+from fairseq_plugins.nn.layers import ACTIVATIONS
+from fairseq_plugins.nn.weights import read_checkpoint
 
 from .families import MBART50_LANGUAGES, SUPPORTED, released_model
 from .model import Model

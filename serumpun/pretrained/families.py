@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.languages import parse_language
-from fairseq_plugins.layout import Layout
-from fairseq_plugins.model_folder import Weights
-from fairseq_plugins.spec import ModelSpec, Shape
-from fairseq_plugins.vocabulary import MASK, Vocabulary, tag
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.languages import parse_language
+from fairseq_plugins.core.layout import Layout
+from fairseq_plugins.core.spec import ModelSpec, Shape
+from fairseq_plugins.core.vocabulary import MASK, Vocabulary, tag
+from fairseq_plugins.nn.weights import Weights
 from preprocess.subwords import in_fairseq_order
 
 from .model import Model

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import read_json
-from fairseq_plugins.model_folder import Weights, read_checkpoint
-from fairseq_plugins.models.layers import ACTIVATIONS
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.spec import Shape
-from fairseq_plugins.vocabulary import EOS, PAD, UNK, Vocabulary
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import read_json
+from fairseq_plugins.core.spec import Shape
+from fairseq_plugins.core.vocabulary import EOS, PAD, UNK, Vocabulary
+from fairseq_plugins.nn.layers import ACTIVATIONS
+from fairseq_plugins.nn.network import Network
+from fairseq_plugins.nn.weights import Weights, read_checkpoint
 from preprocess.subwords import in_fairseq_order
 
 from .families import INDOBART_LANGUAGES, MBART50_LANGUAGES, SUPPORTED, released_model

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.spec import SPEC_FILE
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.spec import SPEC_FILE
 
 from .fairseq_release import SUBWORDS, import_fairseq
 from .families import SUPPORTED

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from fairseq_plugins.cores import available_cores
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.model_folder import Weights, build_network, load_weights, save_model
-from fairseq_plugins.models.network import Network
-from fairseq_plugins.spec import ModelSpec, load_spec
-from fairseq_plugins.vocabulary import Vocabulary, tag
+from fairseq_plugins.core.cores import available_cores
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.spec import ModelSpec, load_spec
+from fairseq_plugins.core.vocabulary import Vocabulary, tag
+from fairseq_plugins.nn.network import Network
+from fairseq_plugins.nn.weights import Weights, build_network, load_weights, save_model
 from preprocess.subwords import trim
 
 

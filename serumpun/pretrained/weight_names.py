@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.model_folder import Weights
-from fairseq_plugins.spec import Shape
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.spec import Shape
+from fairseq_plugins.nn.weights import Weights
 
 POSITION_OFFSET = 2  # BART's first two position rows are never used
 _TIED = re.compile(r"(shared|lm_head|(en|de)coder\.embed_tokens|decoder\.output_projection)\.weight")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from fairseq_plugins.directions import SUPERVISED, Direction
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.directions import SUPERVISED, Direction
+from fairseq_plugins.core.errors import UserError
 
-from ..results import METRICS, Run
-from ..scoring import SIGNIFICANT, paired_test
+from ..evaluation.results import METRICS, Run
+from ..evaluation.scoring import SIGNIFICANT, paired_test
 from .run_tables import UNRELIABLE, rate
 from .table import MISSING, Table
 

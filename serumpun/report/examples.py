@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sacrebleu import CHRF
 
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.text import spaced_words
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.text.words import spaced_words
 
-from ..results import Run
+from ..evaluation.results import Run
 from .table import Table
 
 Marked = list[tuple[str, str, str]]  # (space, word, "" or "differs" or "leaked")

@@ -16,9 +16,9 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import gaussian_kde
 
-from fairseq_plugins.directions import SUPERVISED, ZERO_SHOT
+from fairseq_plugins.core.directions import SUPERVISED, ZERO_SHOT
 
-from ..results import METRICS, Run
+from ..evaluation.results import METRICS, Run
 
 matplotlib.rcParams.update(
     {

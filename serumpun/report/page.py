@@ -6,9 +6,9 @@ from pathlib import Path
 
 import jinja2
 
-from fairseq_plugins.languages import language_name
+from fairseq_plugins.core.languages import language_name
 
-from ..results import Run
+from ..evaluation.results import Run
 from . import comparison, examples, figures, run_tables, summary
 
 MARK = '<meta name="generator" content="serumpun">'

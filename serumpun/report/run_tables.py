@@ -1,9 +1,9 @@
 """The tables about one run."""
 
-from fairseq_plugins.directions import Direction
+from fairseq_plugins.core.directions import Direction
 from preprocess.cleaning import describe_drops
 
-from ..results import BASELINES, METRICS, Run
+from ..evaluation.results import BASELINES, METRICS, Run
 from .table import MISSING, Table
 
 UNRELIABLE = "can't tell"

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from fairseq_plugins.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
-from fairseq_plugins.languages import language_name
+from fairseq_plugins.core.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
+from fairseq_plugins.core.languages import language_name
 
-from ..results import BASELINES, Run
-from ..scoring import SIGNIFICANT
+from ..evaluation.results import BASELINES, Run
+from ..evaluation.scoring import SIGNIFICANT
 from .comparison import System
 
 _KINDS = {

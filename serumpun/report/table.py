@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from fairseq_plugins.files import write_lines
+from fairseq_plugins.core.files import write_lines
 
 MISSING = "–"
 _NUMBER = re.compile(r"[-+]?[\d.]+")

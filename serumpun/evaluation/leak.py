@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import is_plain, words
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.text.words import is_plain, words
 
 
 def word_types(sentences: Iterable[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from ..spec import Shape
+from ..core.spec import Shape
 from .dropout import Dropout
 from .layers import EncoderLayer
 from .packing import Packing

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from fairseq_plugins.directions import Direction
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.counts import Counts, tally
 from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.language import EDGE
 from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import is_plain, words
+from fairseq_plugins.text.words import is_plain, words
 
 from .alignment import Links, Sentence, align
 

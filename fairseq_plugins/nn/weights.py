@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .errors import UserError
-from .models.network import Network
-from .spec import ModelSpec, load_spec
-from .vocabulary import Vocabulary
+from ..core.errors import UserError
+from ..core.spec import ModelSpec, load_spec
+from ..core.vocabulary import Vocabulary
+from .network import Network
 
 WEIGHTS_FILE = "model.pt"
 TRAINING_ONLY = ("tlp.", "fingerprint")

@@ -10,11 +10,11 @@ from typing import Any
 from fairseq.logging import meters, metrics
 from sacrebleu import BLEU
 
-from .bleu import bleu_metric
-from .decoding.generator import Generator
-from .directions import Direction
-from .manifest import Manifest
-from .vocabulary import PAD
+from ..core.bleu import bleu_metric
+from ..core.directions import Direction
+from ..core.manifest import Manifest
+from ..core.vocabulary import PAD
+from .generation import Generator
 
 _LOSS_FIELDS = ("nll", "tokens")
 _BLEU_FIELDS = ("output", "reference", *(f"{kind}{order}" for kind in ("correct", "total") for order in range(4)))

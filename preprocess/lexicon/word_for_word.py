@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairseq_plugins.directions import Direction
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.family import shortest_routes
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import join, respace, spaced_words
+from fairseq_plugins.text.words import join, respace, spaced_words
 
 from .alignment import Cooccurrences, Sentence
-from .lexicons import word_pairs
+from .counts import word_pairs
 
 
 class WordForWord:

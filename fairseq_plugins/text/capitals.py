@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from .text import SENTENCE_ENDS, UNSPACED, is_plain, spaced_words
+from .words import SENTENCE_ENDS, UNSPACED, is_plain, spaced_words
 
 
 def find_names(text: str) -> set[str]:

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import read_versioned
-from fairseq_plugins.languages import match_language
-from fairseq_plugins.manifest import Manifest
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import read_versioned
+from fairseq_plugins.core.languages import match_language
+from fairseq_plugins.core.manifest import Manifest
 
 from .scoring import read_lines
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from itertools import islice, permutations
 from pathlib import Path
 
-from fairseq_plugins.apostrophes import usual_apostrophe, with_apostrophe
-from fairseq_plugins.directions import Direction
-from fairseq_plugins.errors import UserError
+from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.counts import Counts
 from fairseq_plugins.lexicon.teacher import LONGEST_PHRASE
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import is_plain, normalise, words
+from fairseq_plugins.text.apostrophes import usual_apostrophe, with_apostrophe
+from fairseq_plugins.text.words import is_plain, normalise, words
 
-from .readers.base import ReadOptions
-from .readers.sources import all_sources
+from ..readers.base import ReadOptions
+from ..readers.sources import all_sources
 
 ENTRY_WEIGHT = 2.0  # a clear occurrence in the corpus has 1.5
 _SAMPLE = 10_000  # sentences

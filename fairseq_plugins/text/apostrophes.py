@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable
 
-from .text import APOSTROPHES, is_plain, join, spaced_words
+from .words import APOSTROPHES, is_plain, join, spaced_words
 
 _APOSTROPHE = re.compile(f"[{APOSTROPHES}]")
 _OPENING_QUOTE = re.compile(r"(?<!\w)[‘'`]\w")

@@ -9,9 +9,9 @@ from pathlib import Path
 from sacrebleu import CHRF
 from sacrebleu.significance import PairedTest
 
-from fairseq_plugins.bleu import bleu_metric
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.text import normalise
+from fairseq_plugins.core.bleu import bleu_metric
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.text.words import normalise
 from preprocess.readers.base import InputFile, ReadOptions
 from preprocess.readers.sources import TABLES, all_sources
 

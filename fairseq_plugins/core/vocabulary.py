@@ -13,9 +13,9 @@ from pathlib import Path
 
 import sentencepiece
 
+from ..text.words import normalise
 from .errors import UserError
 from .files import stored_lines, write_lines
-from .text import normalise
 
 BOS, PAD, EOS, UNK = range(4)
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import fmean
 
-from fairseq_plugins.bleu import bleu_metric
+from fairseq_plugins.core.bleu import bleu_metric
+from fairseq_plugins.core.directions import SUPERVISED, Direction
+from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.decoding.decoder import Decoder
 from fairseq_plugins.decoding.options import CAUTIOUS_WEIGHT, SearchOptions
-from fairseq_plugins.directions import SUPERVISED, Direction
 from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.manifest import Manifest
 
 from .scoring import SIGNIFICANT, paired_test
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from fairseq_plugins.cores import available_cores
-from fairseq_plugins.directions import KINDS, SUPERVISED, ZERO_SHOT, Direction
+from fairseq_plugins.core.cores import available_cores
+from fairseq_plugins.core.directions import KINDS, SUPERVISED, ZERO_SHOT, Direction
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.spec import load_spec
 from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.spec import load_spec
+from preprocess.lexicon.word_for_word import WordForWord
 from preprocess.parallel import ordered_map
-from preprocess.word_for_word import WordForWord
 
 from . import leak
 from .identifier import IDENTIFIER_FILE, Identifier

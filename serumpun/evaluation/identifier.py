@@ -9,11 +9,11 @@ from pathlib import Path
 
 import fasttext
 
-from fairseq_plugins.apostrophes import with_apostrophe
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.files import write_lines
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.text import words
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.files import write_lines
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.text.apostrophes import with_apostrophe
+from fairseq_plugins.text.words import words
 
 IDENTIFIER_FILE = "identifier.bin"
 _LABEL = "__label__"

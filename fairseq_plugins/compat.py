@@ -14,9 +14,9 @@ import torch
 from fairseq import checkpoint_utils
 from fairseq.file_io import PathManager
 
-from .errors import UserError, explanation
-from .files import link_or_copy
-from .model_folder import read_checkpoint
+from .core.errors import UserError, explanation
+from .core.files import link_or_copy
+from .nn.weights import read_checkpoint
 
 logger = logging.getLogger(__name__)
 _CRITERIA = ("tlp_cross_entropy", "label_smoothed_cross_entropy", "cross_entropy")

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..spec import ModelSpec, Shape
-from ..vocabulary import PAD, Vocabulary
+from ..core.spec import ModelSpec, Shape
+from ..core.vocabulary import PAD, Vocabulary
 from .dropout import Dropout, dropped
 from .layers import DecoderLayer, EncoderLayer, LanguageRuns
 from .packing import Packing

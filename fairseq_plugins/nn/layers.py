@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..spec import Shape
+from ..core.spec import Shape
 from .dropout import Dropout, dropped
 from .linear import Linear
 from .packing import Packing

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import ctranslate2
 
-from fairseq_plugins.cores import available_cores
+from fairseq_plugins.core.cores import available_cores
+from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.vocabulary import Vocabulary
 from fairseq_plugins.decoding.options import Hypothesis, Request, SearchOptions
-from fairseq_plugins.errors import UserError
-from fairseq_plugins.vocabulary import Vocabulary
 
 
 class Ctranslate2Search:

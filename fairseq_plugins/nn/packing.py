@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..vocabulary import PAD
+from ..core.vocabulary import PAD
 
 
 def padded(rows: Sequence[Sequence[int]]) -> Tensor:

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairseq_plugins.directions import Direction
+from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.lexicon.candidates import Candidates, Layers, prior_logits
 from fairseq_plugins.lexicon.family import Family
 
-from .lexicons import FOLDS, AlignedCorpus
-from .parallel import ordered_map
+from ..parallel import ordered_map
+from .counts import FOLDS, AlignedCorpus
 
 _MAX_TRIALS, _MAX_WORDS = 50, 50_000  # which bound the time, however large the corpus
 _WIDTHS, _EPOCHS, _BATCH = (96, 48, 1), 8, 1024

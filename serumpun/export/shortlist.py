@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fairseq_plugins.data.binary import StoredSentences
-from fairseq_plugins.files import read_versioned, write_json
-from fairseq_plugins.manifest import Manifest
-from fairseq_plugins.vocabulary import EOS, Vocabulary
+from fairseq_plugins.core.binary import StoredSentences
+from fairseq_plugins.core.files import read_versioned, write_json
+from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.vocabulary import EOS, Vocabulary
 
 FORMAT = 1
 SHORTLIST_FILE = "shortlists.json"

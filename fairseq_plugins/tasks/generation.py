@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 
-from ..directions import Direction
-from ..errors import UserError
-from ..files import write_lines
-from ..vocabulary import EOS, Vocabulary
-from .decoder import Decoder
-from .options import Hypothesis, SearchOptions
+from ..core.directions import Direction
+from ..core.errors import UserError
+from ..core.files import write_lines
+from ..core.vocabulary import EOS, Vocabulary
+from ..decoding.decoder import Decoder
+from ..decoding.options import Hypothesis, SearchOptions
 
 _UNSUPPORTED = (
     *("constraints", "prefix_size", "print_alignment", "no_repeat_ngram_size", "lm_path", "match_source_len"),
