@@ -2,7 +2,7 @@ SUPPORTED = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))'
 PYTHON ?= $(firstword $(foreach name,python3 python3.12 python3.11,$(shell $(name) $(SUPPORTED) 2>/dev/null && echo $(name))) python3)
 PIP = .venv/bin/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint
+.PHONY: install demo check test lint
 
 install: .venv/.installed
 
@@ -17,6 +17,10 @@ install: .venv/.installed
 
 demo: install
 	.venv/bin/serumpun recipe demo --work work/demo
+
+# The tests that train nothing, in under a minute.
+check: install
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test: install
 	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile

@@ -19,6 +19,7 @@ setup(
         "torch>=2.6",
         "defusedxml",
         "fasttext-community",
+        "filelock",
         "jinja2",
         "langcodes[data]",
         "matplotlib",

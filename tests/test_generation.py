@@ -13,9 +13,11 @@ def printed(result, prefix):
 
 
 @pytest.fixture(scope="module")
-def model(data, checkpoint):
-    serumpun("pack", checkpoint, "--data", data, "--out", data.parent / "model").ok()
-    return data.parent / "model"
+def model(built_once, data, checkpoint):
+    def build(folder):
+        serumpun("pack", checkpoint, "--data", data, "--out", folder / "model").ok()
+
+    return built_once("model", build) / "model"
 
 
 def numbered(corpus, count):
