@@ -16,7 +16,8 @@ from fairseq_plugins.core.vocabulary import MASK, Vocabulary, tag
 
 from .binarise import binarise
 from .cleaning import Filters, describe_drops
-from .readers.base import ReadOptions
+from .readers.base import ReadOptions, Source
+from .readers.naming import codes_of, name_sources
 from .readers.sources import find_sources
 from .splits import SplitWriter
 from .subwords import in_fairseq_order, train_vocabulary
@@ -37,7 +38,7 @@ class Settings:
 
 def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) -> Manifest:
     """`paths` has the files of train, valid, test and mono."""
-    sources = {name: find_sources(paths[name], settings.reading, name == "mono") for name in (*SPLITS, "mono")}
+    sources = _find_sources(paths, settings.reading)
     training = sources["train"] + sources["mono"]
     found = list(dict.fromkeys(language for source in training for language in source.languages))
     languages = list(settings.reading.languages or found)
@@ -74,6 +75,15 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         manifest.report = text.report(binarise(manifest, vocabulary, settings.workers), len(vocabulary))
         manifest.save()
     return Manifest.load(out)
+
+
+def _find_sources(paths: Mapping[str, Sequence[Path]], options: ReadOptions) -> dict[str, list[Source]]:
+    """The training files name the languages, and the others follow them."""
+    sources = {name: find_sources(paths[name], options, name == "mono") for name in (*SPLITS, "mono")}
+    training = name_sources(sources["train"] + sources["mono"], options.wanted)
+    parallel = len(sources["train"])
+    evaluation = {split: name_sources(sources[split], codes_of(training)) for split in ("valid", "test")}
+    return {"train": training[:parallel], "mono": training[parallel:], **evaluation}
 
 
 def _lower_case_helps(manifest: Manifest) -> bool:

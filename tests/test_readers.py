@@ -212,10 +212,11 @@ def test_any_spreadsheet_reads_back(tmp_path_factory, rows, delimiter, end):
         ("ntrex", "ind jpn msa eng", 1997),
         ("talpco", "eng ind jpn msa", 1372),
         ("flores101/devtest", "eng ind jpn msa", 1012),
-        ("flores200/dev", "ban eng ind jav jpn sun msa", 997),
+        ("flores200/dev", "ace_Arab ace_Latn ban eng ind jav jpn sun msa", 997),
         ("tico19/all.en-ms.tmx", "eng msa", 3071),
     ],
 )
 def test_real_corpora(path, languages, rows):
     found, text = read(SHARED / path, columns={"ind_text": "ind", "tgt_text": "*"})
-    assert (found, len(text)) == (languages.split(), rows)
+    assert ([name for name in found if name in languages.split()], len(text)) == (languages.split(), rows)
+    assert found == languages.split() or (SHARED / path).is_dir()  # a folder may have more

@@ -1,16 +1,18 @@
 """Writing files and folders so that nothing half-written looks finished, and versioned JSON."""
 
+import errno
 import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from .errors import UserError
 
 INVENTORY = ".serumpun"
+_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)  # from cluster and network file systems
 
 
 @contextmanager
@@ -21,7 +23,9 @@ def new_file(path: Path) -> Iterator[Path]:
     try:
         draft.unlink(missing_ok=True)
         yield draft
+        _sync(draft)
         os.replace(draft, path)
+        _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -34,37 +38,83 @@ def new_folder(path: Path, command: str) -> Iterator[Path]:
     """
     path = path.resolve()
     _refuse_foreign_files(path, command)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _scratch_folder(path.with_name(f".partial-{path.name}"), path) as scratch:
+    with _scratch_folder(path) as scratch:
         draft = scratch / "new"
         draft.mkdir()
         yield draft
         write_json(draft / INVENTORY, {"command": command, "files": sorted(_contents(draft))})
+        for written in draft.rglob("*"):
+            _sync(written)
         if path.exists():
             _refuse_foreign_files(path, command)
             path.rename(scratch / "old")
         draft.rename(path)
+        _sync(path.parent)
 
 
 @contextmanager
-def _scratch_folder(scratch: Path, path: Path) -> Iterator[Path]:
-    """Locked while in use, so that what a killed command left there can be told from another's work, and cleared."""
-    import fcntl  # here, since Windows lacks it and can still translate
+def locked(lock: Path, busy: str, wait: float = 0) -> Iterator[None]:
+    """Hold the file `lock` against other processes and threads. After `wait` seconds, fail with the message `busy`.
 
-    scratch.mkdir(exist_ok=True)
-    with (scratch / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"Another command is writing {path}. Wait for it, or choose another folder.") from None
-        except OSError:
-            pass  # some cluster file systems have no locks
-        try:
-            for name in ("new", "old"):
-                shutil.rmtree(scratch / name, ignore_errors=True)
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    A negative `wait` has no end. On a file system without locks, the block runs unguarded.
+    """
+    from filelock import FileLock, Timeout
+
+    guard = FileLock(lock)
+    try:
+        guard.acquire(timeout=wait)
+    except Timeout:
+        raise UserError(busy) from None
+    except NotImplementedError:  # how older releases of filelock say ENOSYS
+        pass
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+    try:
+        yield
+    finally:
+        guard.release()
+
+
+@contextmanager
+def _scratch_folder(path: Path) -> Iterator[Path]:
+    """Locked while in use, so that what a killed command left there can be told from another's work, and cleared."""
+    scratch = path.with_name(f".partial-{path.name}")
+    scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(scratch / "lock", f"Another command is writing {path}. Wait for it, or choose another folder."):
+            _clear_scratch(scratch, path)
+            try:
+                yield scratch
+            finally:
+                _clear_scratch(scratch, path)
+                with suppress(OSError):  # Windows refuses, and filelock removes it there
+                    (scratch / "lock").unlink()
+    finally:
+        with suppress(OSError):  # another command is using it
+            scratch.rmdir()
+
+
+def _clear_scratch(scratch: Path, path: Path) -> None:
+    if (scratch / "old").exists() and not path.exists():  # stopped between moving the old one out and the new one in
+        (scratch / "old").rename(path)
+    for name in ("new", "old"):
+        shutil.rmtree(scratch / name, ignore_errors=True)
+
+
+def _sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of files, is on the disk. A power cut could empty it otherwise."""
+    on_windows = os.name == "nt"  # which syncs only what is open for writing, and so no folder
+    if path.is_symlink() or (on_windows and path.is_dir()):
+        return
+    descriptor = os.open(path, os.O_RDWR if on_windows else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def _contents(folder: Path) -> Iterator[str]:

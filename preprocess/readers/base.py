@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from fairseq_plugins.core.errors import UserError
-from fairseq_plugins.core.languages import iso_code, match_language
+from fairseq_plugins.core.languages import Code, read_code
 from fairseq_plugins.text.words import normalise
 
 MAX_LINE = 1_000_000  # characters
@@ -36,16 +36,26 @@ class ReadOptions:
     languages: tuple[str, ...] = ()  # empty: all that are found
     columns: dict[str, str] = field(default_factory=dict)  # lower-case header to language, or to "*"
     encoding: str = "utf-8"
+    codes: dict[str, str] = field(default_factory=dict)  # of `languages` that were asked for in a script or a region
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        """The code of each of `languages`."""
+        return {name: self.codes.get(name, name) for name in self.languages}
 
     def language(self, label: str) -> str | None:
-        """The language that a header or a part of a file name stands for."""
+        """The code, or the user's own label, that a header or a part of a file name stands for."""
         label = normalise(label)
-        if named := match_language(label, self.languages):
-            return named
-        return None if label.lower() in _EVERYDAY or not 1 < len(label) < 60 else iso_code(label)
+        if listed := [name for name in self.languages if name.lower() == "_".join(label.lower().split())]:
+            return listed[0]
+        code = read_code(label) if 1 < len(label) < 60 else None
+        if code and (label.lower() not in _EVERYDAY or (self.languages and self.wants(str(code)))):
+            return str(code)
+        return None
 
-    def wants(self, language: str) -> bool:
-        return not self.languages or language in self.languages
+    def wants(self, code: str) -> bool:
+        asked = map(Code.split, self.wanted.values())
+        return not self.languages or any(Code.split(code).agrees_with(other) for other in asked)
 
 
 @dataclass(frozen=True)
@@ -117,11 +127,17 @@ class Source:
     rows: Callable[[], Iterator[tuple[str, ...]]]  # a cell per language, then the score if there is one
     scored: bool = False
     notes: list[str] = field(default_factory=list)
+    codes: dict[str, str] = field(default_factory=dict)  # of `languages` that the file gives with a script or a region
+    is_review: bool = False  # a sheet of drafts that a person has corrected
+
+    def code(self, language: str) -> str:
+        return self.codes.get(language, language)
 
     def columns(self) -> Iterator["Source"]:
         for place, language in enumerate(self.languages):
             rows = partial(self._column, place)
-            yield Source(f"{self.name} ({language})", [language], rows, notes=[] if place else self.notes)
+            notes = [] if place else self.notes
+            yield Source(f"{self.name} ({language})", [language], rows, notes=notes, codes=self.codes)
 
     def _column(self, place: int) -> Iterator[tuple[str, ...]]:
         return ((row[place],) for row in self.rows())
@@ -133,7 +149,8 @@ class Source:
 
 def language_in_name(name: str, options: ReadOptions) -> tuple[str, str] | None:
     """The language in a file name such as train.ind, ind_Latn.dev or data_ind.txt, and the rest of the name."""
-    for pattern in (r"[^.]+", r"[^._\- ]+"):
+    code_with_script_or_region = r"(?<![^._\- ])[a-z]{2,3}[-_](?:[A-Z][a-z]{3}|[A-Z]{2})(?![^._\- ])"
+    for pattern in (r"[^.]+", code_with_script_or_region, r"[^._\- ]+"):
         for part in reversed(list(re.finditer(pattern, name))):
             if language := options.language(part[0]):
                 return language, f"{name[: part.start()]}*{name[part.end() :]}"

@@ -9,6 +9,7 @@ from fairseq_plugins.core.errors import UserError
 from .aligned import aligned_sources
 from .base import InputFile, ReadOptions, Source, language_in_name
 from .delimited import delimited_table
+from .naming import name_sources
 from .tmx import tmx_source
 from .workbooks import WORKBOOKS, workbook_tables
 
@@ -40,6 +41,7 @@ def all_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool =
         if found and skipped:
             found[0].notes.append(f"skipped {', '.join(map(str, skipped))}")
         sources += found
+    sources = name_sources(sources, options.wanted, only_known=bool(options.languages))
     if paths and not sources:
         raise UserError(
             f"Found no text in {' or '.join(options.languages) or 'any language'} in {', '.join(map(str, paths))}."

@@ -33,10 +33,13 @@ def add_columns(parser: ArgumentParser) -> None:
 
 
 def read_options(args: Namespace, languages: list[str] | None = None) -> "ReadOptions":
-    from fairseq_plugins.core.languages import parse_language, parse_languages, split_assignment
+    from fairseq_plugins.core.languages import parse_code, parse_languages, split_assignment
     from preprocess.readers.base import ReadOptions
 
     named = (split_assignment(item, "source=ind,target=jav") for item in args.columns.split(",") if item.strip())
-    columns = {header.lower(): label if label == "*" else parse_language(label) for header, label in named}
-    languages = languages or (parse_languages(args.languages) if args.languages else [])
-    return ReadOptions(tuple(languages), columns, args.encoding)
+    columns = {header.lower(): label if label == "*" else parse_code(label) for header, label in named}
+    if languages or not args.languages:
+        return ReadOptions(tuple(languages or ()), columns, args.encoding)
+    labels = [label for label in args.languages.split(",") if label.strip()]
+    codes = dict(zip(parse_languages(args.languages), map(parse_code, labels), strict=True))
+    return ReadOptions(tuple(codes), columns, args.encoding, codes)
