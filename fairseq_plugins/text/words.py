@@ -2,7 +2,14 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
+import regex
+
+# Parts of character classes, for the `regex` package. Private-use characters serve scripts that Unicode lacks.
+LETTER = r"\p{Alphabetic}\p{M}\p{Co}\p{Word_Break=ALetter}"
+UNSPACED_LETTER = r"\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Word_Break=Katakana}"
+_HAS_LETTER = regex.compile(f"(?![<\\p{{So}}]|ʼ$).?[{LETTER}]|\\d+[{LETTER}]")
 APOSTROPHES = "'’ʼ`´"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff]")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -68,3 +75,9 @@ def respace(sentence: Spaced, translations: list[str]) -> Spaced:
 def is_plain(word: str) -> bool:
     """Whether a token is an ordinary word, as opposed to a number, an address or a mark."""
     return word[0].isalpha() and not _NOT_PLAIN.search(word)
+
+
+@lru_cache(100_000)
+def is_word(token: str) -> bool:
+    """Whether a token is an ordinary word, as opposed to a mark or a placeholder."""
+    return bool(_HAS_LETTER.match(token))
