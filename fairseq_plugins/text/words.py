@@ -41,6 +41,11 @@ def normalise(text: str, for_scoring: bool = False) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def tidy(text: str) -> str:
+    """Without control characters and layout hints, but with its white space."""
+    return text if text.isprintable() else _CONTROLS.sub("", _LAYOUT_HINTS.sub("", text))
+
+
 def words(text: str) -> list[str]:
     """Words and punctuation marks. In scripts without spaces, each character is one."""
     return _WORD.findall(text)
