@@ -17,7 +17,7 @@ from measure import measure
 
 from fairseq_plugins.core.bleu import bleu_metric
 from fairseq_plugins.core.manifest import Manifest
-from fairseq_plugins.lexicon import teacher
+from fairseq_plugins.lexicon import search
 from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.lexicons import Lexicons
 from preprocess.lexicon.word_for_word import WordForWord
@@ -30,13 +30,13 @@ def main(run: Path, nusax: Path, nusawrites: Path) -> None:
         scores: dict[bool, list[float]] = {True: [], False: []}
         for direction in manifest.directions("valid"):
             sources, references = zip(*manifest.pairs("valid", direction), strict=True)
-            output = [system.translate(source, direction) for source in sources]
+            output = system.translate_lines(sources, direction)
             scores[direction in whole.tables].append(bleu_metric(None, True).corpus_score(output, [references]).score)
         print(f"{name:50} supervised {fmean(scores[True]):.2f}, other {fmean(scores[False]):.2f}", flush=True)
 
     unmoved = {direction: Table(table.words) for direction, table in whole.tables.items()}
     show("word for word", WordForWord(manifest, list(whole.tables)))
-    with mock.patch.object(teacher, "_FLUENCY_WEIGHT", 0):
+    with mock.patch.object(search, "_FLUENCY_WEIGHT", 0):
         show("monotone alignment, phrases, multiplied lexicons", counted := replace(whole, tables=unmoved, ranker=()))
     show("+ the target's bigrams", counted)
     show("+ ranked guesses", replace(whole, tables=unmoved))

@@ -1,8 +1,6 @@
 import json
-from dataclasses import replace
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from commands import SHARED, lines_of, needs_shared, serumpun, write
 from hypothesis import given
@@ -11,12 +9,10 @@ from hypothesis import strategies as st
 from fairseq_plugins.core.directions import Direction, parse_directions
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.counts import likeliest
-from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.lexicon.look_alikes import LookAlikes, similarity
 from fairseq_plugins.lexicon.spelling import Speller
-from fairseq_plugins.text.words import normalise, spaced_words
-from preprocess.lexicon.counts import AlignedCorpus
+from preprocess.lexicon.learning import learn_lexicons, training_tables
 from preprocess.lexicon.word_for_word import WordForWord
 from serumpun.evaluation.scoring import Scorer
 from serumpun.evaluation.tuning import choose_draft_weight
@@ -24,9 +20,20 @@ from serumpun.evaluation.tuning import choose_draft_weight
 IND_JAV, IND_MAD = Direction("ind", "jav"), Direction("ind", "mad")
 
 
+def translate(lexicons, line, direction):
+    return lexicons.translate_lines([line], direction)[0]
+
+
 @pytest.fixture(scope="module")
-def lexicons(demo):
-    return Lexicons.load(demo / "lexicons.json")
+def folder(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lexicons")
+    serumpun("lexicons", data, "--directions", "perimeter", "--out", folder / "lexicons.json").ok()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def lexicons(folder):
+    return Lexicons.load(folder / "lexicons.json")
 
 
 def test_only_supervised_pairs_are_learnt_from(lexicons):
@@ -34,12 +41,12 @@ def test_only_supervised_pairs_are_learnt_from(lexicons):
     assert lexicons.family.routes[Direction("sun", "jav")] == [("sun", "ind"), ("ind", "jav")]
 
 
-def test_an_unseen_word_is_translated_by_its_stem_and_affix(demo):
-    lexicons = Lexicons.load(demo / "lexicons.json")
+def test_an_unseen_word_is_translated_by_its_stem_and_affix(folder):
+    lexicons = Lexicons.load(folder / "lexicons.json")
     words = lexicons.tables[IND_JAV].words
     noun = next(word[:-3] for word in words if word.endswith("nya") and word[:-3] in words)
     expected = likeliest(words.pop(f"{noun}nya"))
-    assert lexicons.translate(f"{noun}nya", IND_JAV) == expected != f"{noun}nya"
+    assert translate(lexicons, f"{noun}nya", IND_JAV) == expected != f"{noun}nya"
 
 
 def test_sound_changes_are_learnt_in_their_context():
@@ -55,13 +62,6 @@ def test_look_alikes_are_the_most_alike(words, word):
     assert (found[0][0] == word) == (word in words)
 
 
-@given(st.text())
-def test_any_text_gets_a_draft(lexicons, text):
-    draft = lexicons.translate(clean := normalise(text), IND_MAD, ())
-    offered = lexicons.teacher(IND_MAD).offer(spaced_words(clean), ())
-    assert bool(draft) == bool(clean) and " ".join(next(iter(part)) for part in offered).split() == draft.split()
-
-
 def test_word_order_is_learnt_and_reaches_other_directions(tmp_path):
     rows = [
         (f"ini {n} sangat {a}", f"iki {n} {a} banget", f"ieu {n} {a} pisan")
@@ -72,18 +72,11 @@ def test_word_order_is_learnt_and_reaches_other_directions(tmp_path):
     held = write(tmp_path / "b.csv", "ind,jav,sun\na,b,c\n")
     serumpun("prepare", "--train", table, "--valid", held, "--test", held, "--out", tmp_path / "data").ok()
     manifest = Manifest.load(tmp_path / "data")
-    lexicons = AlignedCorpus(manifest, parse_directions("centred", manifest.languages), {}).lexicons()
-    assert lexicons.translate("Ini sangat gurih", IND_JAV) == "Iki gurih banget"
-    assert lexicons.translate("Iki gurih banget", Direction("jav", "sun")) == "Ieu gurih pisan"
-
-
-@pytest.mark.parametrize(("unlinked", "draft"), [(1.4, "jeneng budi"), (14, "budi")])
-def test_a_word_is_left_out_only_if_it_mostly_was(unlinked, draft):
-    table = Table({"nama": {"": unlinked, "jeneng": 1.0, "asma": 0.6, "aran": 0.6}})
-    counted = Lexicons({IND_JAV: table}, {}, {"ind": {}, "jav": {}})
-    _, evidence = counted.teacher(IND_JAV).candidates("nama")
-    trusting = [(np.zeros((evidence.shape[1], 1)), np.array([0.5]))]
-    assert replace(counted, ranker=trusting).translate("nama budi", IND_JAV) == draft
+    lexicons = learn_lexicons(
+        training_tables(manifest), manifest.languages, parse_directions("centred", manifest.languages)
+    )
+    assert translate(lexicons, "Ini sangat gurih", IND_JAV) == "Iki gurih banget"
+    assert translate(lexicons, "Iki gurih banget", Direction("jav", "sun")) == "Ieu gurih pisan"
 
 
 def test_a_dictionary_as_people_write_it(data, tmp_path):
@@ -92,8 +85,8 @@ def test_a_dictionary_as_people_write_it(data, tmp_path):
     options = ["--directions", "centred", "--dictionary", write(tmp_path / "words.csv", text), "--out", tmp_path / "l"]
     assert "read 3 entries, and skipped 1" in serumpun("lexicons", data, *options).ok().stdout
     lexicons = Lexicons.load(tmp_path / "l")
-    assert lexicons.translate("Terima kasih, komputer debu", IND_JAV) == "Suwun, mesin etung awu"
-    assert lexicons.translate("suwun", IND_JAV.reversed()) == "terima kasih"
+    assert translate(lexicons, "Terima kasih, komputer debu", IND_JAV) == "Suwun, mesin etung awu"
+    assert translate(lexicons, "suwun", IND_JAV.reversed()) == "terima kasih"
     write(tmp_path / "words.csv", "ind,french\na,b\n")
     serumpun("lexicons", data, *options).refused("words.csv has no entries", "--columns")
     serumpun("lexicons", data, "--out", tmp_path / "words.csv").refused("words.csv")
@@ -106,8 +99,8 @@ def test_a_dictionary_takes_the_corpus_apostrophe(corpus, tmp_path):
     words = write(tmp_path / "words.csv", "ind,mad\nkomputer,pa’etong`\n")
     serumpun("lexicons", data, "--dictionary", words, "--out", tmp_path / "l").ok()
     lexicons = Lexicons.load(tmp_path / "l")
-    assert lexicons.translate("komputer", IND_MAD) == "pa'etong'"
-    assert lexicons.translate("pa’etong’", IND_MAD.reversed()) == "komputer"
+    assert translate(lexicons, "komputer", IND_MAD) == "pa'etong'"
+    assert translate(lexicons, "pa’etong’", IND_MAD.reversed()) == "komputer"
 
 
 def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
@@ -147,7 +140,7 @@ def test_the_teacher_beats_word_for_word_on_nusax_validation(tmp_path):
     manifest = Manifest.load(tmp_path / "data")
     sources, references = zip(*manifest.pairs("valid", IND_JAV), strict=True)
     baseline, teacher = (
-        Scorer(references, "jav", True)([system.translate(line, IND_JAV) for line in sources])["bleu"]
+        Scorer(references, "jav", True)(system.translate_lines(sources, IND_JAV))["bleu"]
         for system in (WordForWord(manifest, [IND_JAV]), Lexicons.load(tmp_path / "l"))
     )
     assert 35 < baseline < teacher - 2

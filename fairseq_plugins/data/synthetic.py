@@ -33,9 +33,6 @@ class Inventor:
         self.is_known = {word for _, word in self.text if is_plain(word)}.union(extra_words)
         self.known = sorted(self.is_known) or ["a"]
 
-    def invented(self, sentence: Spaced) -> set[str]:
-        return {word.lower() for _, word in sentence if word not in self.is_known and is_plain(word)}
-
     def sentence(self, rng: random.Random, longest: int) -> Spaced:
         length = rng.choice(self.lengths) if rng.random() < 0.9 else rng.randint(1, 6)
         length = length if length <= longest else rng.randint(longest // 2, longest)
@@ -77,9 +74,9 @@ class SyntheticPairs:
             rng, inventor = random.Random(f"{seed} {direction}"), self.inventors[direction.source]
             sources, targets, made = [], [], 0
             while made < tokens / len(self.directions):
-                sentence = inventor.sentence(rng, longest)
-                translation = self.lexicons.teacher(direction).rewrite(sentence, invented=inventor.invented(sentence))
-                source, target = self.vocabulary.encode([join(sentence), join(translation)])
+                sentence = join(inventor.sentence(rng, longest))
+                (translation,) = self.lexicons.translate_lines([sentence], direction)
+                source, target = self.vocabulary.encode([sentence, translation])
                 made += len(target) + 1
                 sources.append(source)
                 targets.append(target)

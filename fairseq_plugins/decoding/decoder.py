@@ -13,7 +13,11 @@ from ..core.spec import ModelSpec
 from ..core.vocabulary import Vocabulary
 from ..lexicon.lexicons import Lexicons
 from ..text.capitals import find_names, has_inner_capitals, restore_case
-from ..text.words import normalise, spaced_words, words
+from ..text.names import Capital
+from ..text.protected import PLACEHOLDERS
+from ..text.sentence import Sentence
+from ..text.words import normalise, words
+from ..text.writing import write
 from .options import CAUTIOUS_WEIGHT, Choice, Hypothesis, Request, Search, SearchOptions
 from .splitting import split_long
 
@@ -65,12 +69,31 @@ class Decoder:
             return output
         source = self._as_learnt(source, direction)
         if self.lexicons and self.drafts(direction, options) and has_inner_capitals(source):
-            return restore_case(source, output, self.lexicons.translate(source, direction))
+            return restore_case(source, output, self.lexicons.translate_lines([source], direction)[0])
         return restore_case(source, output)
 
     def _as_learnt(self, text: str, direction: Direction) -> str:
-        language = self.lexicons.family.languages.get(direction.source) if self.lexicons else None
-        return language.respell(normalise(text)) if language else normalise(text)
+        return (
+            self.lexicons.orthography(direction.source).respell(normalise(text)) if self.lexicons else normalise(text)
+        )
+
+    def _offer(self, text: str, direction: Direction, names: set[str]) -> list[dict[str, float]]:
+        """The draft, cut at spaces. Each part comes with its alternatives, and how many nats they are behind."""
+        assert self.lexicons
+        sentence = Sentence.read(text, self.lexicons.orthography(direction.source))
+        sentence.capitals |= {place: Capital.PERHAPS_NAME for place, word in enumerate(sentence.words) if word in names}
+        (choices,) = self.lexicons.choices([sentence], direction)
+        behind = {word.start: found for word, found in choices}
+        written = write(sentence, [word for word, _ in choices], self.lexicons.orthography(direction.target))
+        parts: list[dict[str, float]] = []
+        for space, part, word in zip(*written, strict=True):
+            part = part.lower() if self.vocabulary.lowercase and word.text not in PLACEHOLDERS else part
+            others = {other: nats for other, nats in behind.get(word.start, {}).items() if other and nats < 1.2}
+            if part and (space or not parts):
+                parts.append({part: 0.0} | others)
+            elif part:
+                parts[-1] = {earlier + part: nats for earlier, nats in parts[-1].items()}
+        return parts
 
     def _request(
         self, source: list[int], direction: Direction, names: set[str] | None, options: SearchOptions
@@ -81,7 +104,7 @@ class Decoder:
         limit = max(1, min(int(options.max_len_a * len(source) + options.max_len_b), room))
         if names is None or not self.lexicons:
             return Request(source, frame, limit)
-        offered = self.lexicons.teacher(direction).offer(spaced_words(self.vocabulary.decode(source)), names)
+        offered = self._offer(self.vocabulary.decode(source), direction, names)
         draft = [[self._choice(text, behind, names) for text, behind in word.items()] for word in offered]
         # A character that the network has never seen derails it for several words.
         return Request(source, frame, limit, draft, 0 if self.bytes.isdisjoint(source) else CAUTIOUS_WEIGHT)

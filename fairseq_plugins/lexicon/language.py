@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 
-from ..text.apostrophes import usual_apostrophe, with_apostrophe
-from ..text.words import is_plain
+from ..text.words import is_word
 from .counts import Counts, best
 from .look_alikes import LookAlikes
 
@@ -32,16 +31,9 @@ class Language:
         seen = max(followers.get(second, 0) - _DISCOUNT, 0) * self.size / self.counts[second]
         return math.log((seen + _DISCOUNT * len(followers)) / self.counts[first])
 
-    def respell(self, text: str) -> str:
-        return with_apostrophe(text, self._apostrophe, self.counts)
-
-    @cached_property
-    def _apostrophe(self) -> str:
-        return usual_apostrophe(self.counts)
-
     @cached_property
     def common_words(self) -> list[str]:
-        return [word for word, _ in best(self.counts, _SEARCHED_WORDS) if is_plain(word)]
+        return [word for word, _ in best(self.counts, _SEARCHED_WORDS) if is_word(word)]
 
     @cached_property
     def look_alikes(self) -> Callable[[str], list[tuple[str, float]]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Levenshtein
 
-from ..text.words import is_plain
+from ..text.words import is_word
 from .counts import Counts, shares, tally
 from .look_alikes import similarity
 
@@ -72,7 +72,7 @@ class Speller:
             paths = sorted(paths, reverse=True)[:beam]
         spellings = tally()
         for probability, spelt, _ in paths:
-            if (spelt := spelt.strip("^$")) and is_plain(spelt):
+            if (spelt := spelt.strip("^$")) and is_word(spelt):
                 spellings[spelt] += probability
         return spellings
 

@@ -2,22 +2,21 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.counts import Counts, tally
 from fairseq_plugins.lexicon.family import Table
 from fairseq_plugins.lexicon.language import EDGE
 from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.text.words import is_plain, words
+from fairseq_plugins.text.tokens import tokeniser
+from fairseq_plugins.text.words import is_word
 
+from ..readers.base import Source
 from .alignment import Links, Sentence, align
 
-MAX_CELLS = 10_000_000  # word pairs compared per direction, which bounds time and memory
-MAX_SENTENCES = 100_000  # of a language, for its bigrams
 FOLDS = 5
 _LINK_WEIGHT, _UNLINKED_WEIGHT = 0.5, 0.7
 
@@ -31,29 +30,22 @@ class Observation(NamedTuple):
     move: int
 
 
-def word_pairs(manifest: Manifest, direction: Direction) -> dict[int, tuple[Sentence, Sentence]]:
-    """By the number of their row."""
-    pairs, cells = {}, 0
-    for number, texts in manifest.numbered_rows("train", direction):
-        source, target = (words(text.lower()) for text in texts)
-        if len(source) * len(target) <= 200**2:
-            pairs[number] = source, target
-            cells += len(source) * len(target)
-        if cells > MAX_CELLS:
-            break
-    return pairs
-
-
 class AlignedCorpus:
     """Rows are split into folds, so that lexicons can be tried on rows that they did not see in any language."""
 
-    def __init__(
-        self, manifest: Manifest, directions: Sequence[Direction], dictionary: Mapping[Direction, Counts]
-    ) -> None:
-        self.dictionary = dictionary
+    def __init__(self, tables: Sequence[Source], directions: Sequence[Direction], lexicons: Lexicons) -> None:
+        self.dictionary = lexicons.dictionary
         self.rows: dict[Direction, dict[int, list[Observation]]] = {}
+        texts: dict[str, dict[int, Sentence]] = {language: {} for language in lexicons.languages}
+        for number, (table, row) in enumerate((each, row) for each in tables for row in each.rows()):
+            for language, text in zip(table.languages, row, strict=False):
+                if text and language in texts:
+                    texts[language][number] = tokeniser(lexicons.orthography(language)).words(text)
+        self.texts = {language: list(found.items()) for language, found in texts.items()}
         for direction in directions:
-            if direction in self.rows or not (pairs := word_pairs(manifest, direction)):
+            sources, targets = texts[direction.source], texts[direction.target]
+            pairs = {number: (words, targets[number]) for number, words in sources.items() if number in targets}
+            if direction in self.rows or not pairs:
                 continue
             aligned = list(zip(pairs.items(), align(list(pairs.values())), strict=True))
             self.rows[direction] = {number: _observe(*pair, links) for (number, pair), links in aligned}
@@ -62,13 +54,6 @@ class AlignedCorpus:
                     number: _observe(target, source, [(j, i, confidence) for i, j, confidence in links])
                     for (number, (source, target)), links in aligned
                 }
-        self.texts = {
-            language: [
-                (number, words(text.lower()))
-                for number, (text,) in islice(manifest.numbered_rows("train", [language]), MAX_SENTENCES)
-            ]
-            for language in manifest.languages
-        }
 
     def lexicons(self, without_fold: int | None = None) -> Lexicons:
         tables = {
@@ -119,9 +104,9 @@ def _observe(source: Sentence, target: Sentence, links: Links) -> list[Observati
     confidence = {-1: math.inf, len(target): math.inf} | {j: value for _, j, value in links}
     place = {i: j for i, j, _ in links}
     for i, j, value in links:
-        before = j - 1 not in confidence and is_plain(target[j - 1]) and confidence.get(j - 2, -1) > value
-        after = j + 1 not in confidence and is_plain(target[j + 1]) and confidence.get(j + 2, -1) >= value
+        before = j - 1 not in confidence and is_word(target[j - 1]) and confidence.get(j - 2, -1) > value
+        after = j + 1 not in confidence and is_word(target[j + 1]) and confidence.get(j + 2, -1) >= value
         move = (place.get(i + 1, j) < j) - (place.get(i - 1, j) > j)
         seen[i] = Observation(source[i], " ".join(target[j - before : j + 1 + after]), _LINK_WEIGHT + value, move)
     # Numbers, addresses and marks are always carried over.
-    return [each for each in seen if is_plain(each.word) and all(map(is_plain, each.translation.split()))]
+    return [each for each in seen if is_word(each.word) and all(map(is_word, each.translation.split()))]

@@ -2,68 +2,52 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import islice, permutations
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from itertools import permutations
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.core.errors import UserError
-from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.counts import Counts
-from fairseq_plugins.lexicon.teacher import LONGEST_PHRASE
-from fairseq_plugins.text.apostrophes import usual_apostrophe, with_apostrophe
-from fairseq_plugins.text.words import is_plain, normalise, words
+from fairseq_plugins.lexicon.search import LONGEST_PHRASE
+from fairseq_plugins.text.orthography import Orthography
+from fairseq_plugins.text.tokens import tokeniser
+from fairseq_plugins.text.words import is_word, normalise
 
-from ..readers.base import ReadOptions
-from ..readers.sources import all_sources
+from ..readers.base import Source
 
 ENTRY_WEIGHT = 2.0  # a clear occurrence in the corpus has 1.5
-_SAMPLE = 10_000  # sentences
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
-def read_dictionary(
-    paths: Sequence[Path], options: ReadOptions, corpus: Manifest
-) -> tuple[dict[Direction, Counts], list[str]]:
-    """Counts in both directions of every two columns, with the corpus's apostrophes, and notes on what was used."""
+def read_dictionaries(sources: Sequence[Source], orthography: Callable[[str], Orthography]) -> dict[Direction, Counts]:
+    """Counts in both directions of every two columns. Each source's notes say what was used."""
     found: dict[Direction, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-    notes = []
-    for source in all_sources(paths, options):
+    for source in sources:
         if len(source.languages) < 2:
-            notes.append(f"{source.name}: skipped, since it has only {source.languages[0]} of the corpus's languages")
+            source.notes.append(f"{source.name}: skipped, since it has only {source.languages[0]} of the languages")
             continue
         rows: Counter[bool] = Counter()
-        marks = {
-            language: usual_apostrophe({*words(" ".join(islice(corpus.sentences("train", language), _SAMPLE)).lower())})
-            for language in source.languages
-        }
         for row in source.rows():
             entries = {
                 language: entry
                 for language, cell in zip(source.languages, row, strict=False)
-                if (entry := _entry(cell, marks[language]))
+                if (entry := _entry(cell, orthography(language)))
             }
             rows[len(entries) > 1] += bool("".join(row).strip())
             for pair in permutations(entries, 2):
                 for word in entries[pair[0]]:
                     found[Direction(*pair)][word].update(dict.fromkeys(entries[pair[1]]))
         unusable = f", and skipped {rows[False]} that lack a word or a short phrase on one side" if rows[False] else ""
-        notes += [*source.notes, f"{source.name}: read {rows[True]} entries{unusable}"]
-    if paths and not found:
-        raise UserError(
-            f"{', '.join(map(str, paths))} has no entries between two of {', '.join(options.languages)}. "
-            "Head each column with its language, or name the columns, as in --columns word=ind,meaning=jav."
-        )
+        source.notes.append(f"{source.name}: read {rows[True]} entries{unusable}")
     return {
         direction: {
             word: dict.fromkeys(others, round(ENTRY_WEIGHT / len(others), 2)) for word, others in entries.items()
         }
         for direction, entries in found.items()
-    }, notes
+    }
 
 
-def _entry(cell: str, apostrophe: str) -> list[str]:
+def _entry(cell: str, orthography: Orthography) -> list[str]:
     """A cell's alternatives, as in "omah, griya (polite)"."""
-    texts = (with_apostrophe(normalise(text), apostrophe) for text in re.split("[,;/\n]", _REMARK.sub(" ", cell)))
-    alternatives = (words(text.lower()) for text in texts)
-    return [" ".join(found) for found in alternatives if 0 < len(found) <= LONGEST_PHRASE and all(map(is_plain, found))]
+    texts = map(normalise, re.split("[,;/\n]", _REMARK.sub(" ", cell)))
+    alternatives = map(tokeniser(orthography).words, texts)
+    return [" ".join(found) for found in alternatives if 0 < len(found) <= LONGEST_PHRASE and all(map(is_word, found))]

@@ -7,24 +7,31 @@ import numpy as np
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.lexicon.family import shortest_routes
-from fairseq_plugins.text.words import join, respace, spaced_words
+from fairseq_plugins.text.words import join, respace, spaced_words, words
 
 from .alignment import Cooccurrences, Sentence
-from .counts import word_pairs
 
 
 class WordForWord:
     """Six rounds of IBM Model 1, with a prior for the diagonal that is tripled for identical words."""
 
     def __init__(self, manifest: Manifest, supervised: Sequence[Direction]) -> None:
-        pairs = ((direction, word_pairs(manifest, direction)) for direction in supervised)
-        self.tables = {direction: _likeliest(list(found.values())) for direction, found in pairs if found}
+        self.tables = {}
+        for direction in supervised:
+            pairs = [
+                (words(source.lower()), words(target.lower())) for source, target in manifest.pairs("train", direction)
+            ]
+            if pairs:
+                self.tables[direction] = _likeliest(pairs)
         self.routes = shortest_routes(self.tables)
 
     def covers(self, direction: Direction) -> bool:
         return direction in self.routes
 
-    def translate(self, text: str, direction: Direction) -> str:
+    def translate_lines(self, lines: Sequence[str], direction: Direction) -> list[str]:
+        return [self._translate(line, direction) for line in lines]
+
+    def _translate(self, text: str, direction: Direction) -> str:
         sentence = spaced_words(text)
         for hop in self.routes[direction]:
             lowered = [word.lower() for _, word in sentence]

@@ -15,39 +15,31 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from dataclasses import replace
-
-    from fairseq_plugins.core.cores import available_cores
     from fairseq_plugins.core.directions import parse_directions
+    from fairseq_plugins.core.errors import UserError
     from fairseq_plugins.core.manifest import Manifest
     from fairseq_plugins.lexicon.lexicons import Lexicons
-    from preprocess.lexicon.counts import AlignedCorpus
-    from preprocess.lexicon.dictionary import read_dictionary
-    from preprocess.lexicon.ranker import train_ranker
-
-    from ..evaluation.tuning import useless_lexicons
+    from preprocess.lexicon.learning import drop_unrelated, learn_lexicons, training_tables
+    from preprocess.readers.sources import all_sources
 
     manifest = Manifest.load(args.data)
     if args.out.exists():
         Lexicons.load(args.out)  # refuses a file that is not ours
-    dictionary, notes = read_dictionary(args.dictionary, read_options(args, manifest.languages), manifest)
+    dictionaries = list(all_sources(args.dictionary, read_options(args, manifest.languages)))
     named = args.directions and parse_directions(args.directions, manifest.languages)
-    corpus = AlignedCorpus(manifest, named or manifest.directions("train"), dictionary)
-    useless = useless_lexicons(manifest, corpus.lexicons())
-    for direction, score in useless.items():
-        notes.append(f"{direction} gets no lexicon: its validation BLEU would be only {score:.1f}.")
-        del corpus.rows[direction]
-    if useless:
-        notes.append("If those languages are related, check that each row holds translations of one sentence.")
-    lexicons = replace(corpus.lexicons(), ranker=train_ranker(corpus, available_cores()), unrelated=list(useless))
-    notes += [
-        f"The {way} dictionary is unused: no lexicons link its languages."
-        for way in dictionary
-        if not lexicons.covers(way)
-    ]
+    directions = named or manifest.directions("train")
+    lexicons = learn_lexicons(training_tables(manifest), manifest.languages, directions, dictionaries)
+    if args.dictionary and not lexicons.dictionary:
+        raise UserError(
+            f"{', '.join(map(str, args.dictionary))} has no entries between two of {', '.join(manifest.languages)}. "
+            "Head each column with its language, or name the columns, as in --columns word=ind,meaning=jav."
+        )
+    dropped = drop_unrelated(lexicons, {way: list(manifest.pairs("valid", way)) for way in lexicons.tables})
     lexicons.save(args.out)
-    print(
-        *notes,
-        f"Learnt {len(lexicons.tables)} lexicons, which cover {len(lexicons.family.routes)} directions.",
-        sep="\n",
-    )
+    for dictionary in dictionaries:
+        print(*dictionary.notes, sep="\n")
+    for direction, (chrf, copying) in dropped.items():
+        print(f"{direction} gets no lexicon: its validation chrF2 is {chrf:.1f}, and copying gives {copying:.1f}.")
+    if dropped:
+        print("If those languages are related, check that each row holds translations of one sentence.")
+    print(f"Learnt {len(lexicons.tables)} lexicons, which cover {len(lexicons.directions)} directions.")

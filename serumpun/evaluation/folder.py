@@ -100,7 +100,7 @@ class Evaluation:
 
 
 def _translations(system: WordForWord | Lexicons, sources: Iterable[str], direction: Direction) -> Sequence[str]:
-    return [system.translate(source, direction) for source in sources] if system.covers(direction) else []
+    return system.translate_lines(list(sources), direction) if system.covers(direction) else []
 
 
 @dataclass
@@ -116,7 +116,6 @@ class _Drafter:
     def __call__(self, direction: Direction) -> Sequence[str]:
         if not self.lexicons:
             return []
-        self.lexicons.teacher.cache_clear()  # each direction comes once
         return _translations(
             self.lexicons, (source for source, _ in self.manifest.pairs(self.split, direction)), direction
         )

@@ -9,12 +9,10 @@ from fairseq_plugins.core.directions import SUPERVISED, Direction
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.decoding.decoder import Decoder
 from fairseq_plugins.decoding.options import CAUTIOUS_WEIGHT, SearchOptions
-from fairseq_plugins.lexicon.lexicons import Lexicons
 
 from .scoring import SIGNIFICANT, paired_test
 
 DRAFT_WEIGHTS = (0.1, 2.0, 4.0, CAUTIOUS_WEIGHT)  # never 0: the draft also carries numbers and addresses over
-LEAST_USEFUL_BLEU = 3.0
 _SENTENCES = 1000
 _ENOUGH = 20  # sentences of a direction. Fewer prove nothing, however many languages they are in
 
@@ -34,13 +32,6 @@ class _Sample:
             d: bleu_metric(d.target, True).corpus_score([next(rest) for _ in found], [[r for _, r in found]]).score
             for d, found in self.pairs.items()
         }
-
-
-def useless_lexicons(manifest: Manifest, lexicons: Lexicons) -> dict[Direction, float]:
-    """Directions, with their BLEU, whose languages are too unlike for word-for-word text to teach anything."""
-    sample = _Sample(manifest, list(lexicons.tables))
-    scores = sample.bleu(list(map(lexicons.translate, sample.sources, sample.directions)))
-    return {direction: score for direction, score in scores.items() if score < LEAST_USEFUL_BLEU}
 
 
 def choose_draft_weight(manifest: Manifest, decoder: Decoder) -> tuple[float, dict[float, float]]:
