@@ -72,7 +72,7 @@ def drop_unrelated(
             metric = CHRF(lowercase=True, references=[references])
             outputs = lexicons.translate_lines(sources, direction), sources
             verdict = Verdict(*(metric.corpus_score(lines, None).score for lines in outputs))
-            chance = metric.corpus_score([*outputs[0][1:], outputs[0][0]], None).score if len(pairs) > 20 else 0
+            chance = metric.corpus_score([*outputs[0][1:], outputs[0][0]], None).score if len(pairs) > 4 else 0
             if verdict.chrf < max(_LEAST_CHRF, chance + 8) or verdict.chrf < verdict.copying - 2:
                 dropped[direction] = verdict
     for direction in dropped:
