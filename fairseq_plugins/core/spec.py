@@ -25,6 +25,8 @@ class Shape:
     activation: str = "gelu"
     scale_embedding: bool = True
     normalize_before: bool = True
+    sinusoidal: bool = False  # as in M2M-100 and NLLB: positions are fixed, and embeddings are not normalised
+    source_embeddings: bool = False  # the encoder keeps a pretrained table, and the decoder learns one of its own
 
 
 @dataclass
@@ -41,9 +43,24 @@ class ModelSpec:
     directions: dict[str, str] = field(default_factory=dict)  # the kind of each trained direction
     longest_source: int = 256  # in pieces; longer lines are translated in parts
     draft_weight: float = 0.0
+    parent: str = ""  # the name of the released model that it descends from
+    licence: str = ""  # the parent's, as the hub spells it
+    parent_languages: list[str] = field(default_factory=list)  # the parent translates between any two of these
+    added_pieces: int = 0  # the last pieces, which are characters that the parent lacks
+    variant: str = ""  # the name under which an extension registered its layers
+    subclass: str = ""  # of the fairseq model, if one was trained. Only fairseq can run that
 
     def kind(self, direction: Direction) -> str:
         return self.directions.get(str(direction), ZERO_SHOT)
+
+    def parent_translates(self, direction: Direction) -> bool:
+        """Such a direction gets no synthetic pairs and no draft, which could cost it what the parent knows."""
+        return direction.source in self.parent_languages and direction.target in self.parent_languages
+
+    @property
+    def untrained_decoder(self) -> bool:
+        """Whether this is a pretrained encoder as imported, which cannot translate yet."""
+        return self.shape.source_embeddings and not self.directions
 
     def to_json(self) -> str:
         """As checkpoints store it."""
