@@ -12,14 +12,14 @@ setup(
     python_requires=">=3.10,<3.13",  # fairseq has no build for later versions
     packages=[*find_packages(include=["serumpun*", "preprocess*", "fairseq_plugins*"]), "serumpun.recipes"],
     package_dir={"serumpun.recipes": "recipes"},
-    package_data={"serumpun.recipes": ["*.sh", "*.sbatch"], "serumpun.report": ["*.html", "*.css"]},
+    package_data={"serumpun.recipes": ["*.sh", "*.sbatch", "conf/*.yaml"], "serumpun.report": ["*.html", "*.css"]},
     install_requires=[
         # On 3.10, use the fairseq that is there: conda-forge has one.
         'fairseq-fixed==0.12.3.1; python_version >= "3.11"',
         "torch>=2.6",
         "defusedxml",
         "fasttext-community",
-        "filelock",
+        "filelock>=3.30",
         "jinja2",
         "langcodes[data]",
         "linkify-it-py",
@@ -29,6 +29,7 @@ setup(
         "openpyxl",
         "protobuf",
         "python-calamine>=0.8",  # the last for Python 3.10
+        "pyyaml",
         "rapidfuzz>=3.8",
         "regex",
         "sacrebleu[ja]>=2.4",

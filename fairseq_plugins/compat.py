@@ -17,6 +17,7 @@ from fairseq.file_io import PathManager
 from .core.errors import UserError, explanation
 from .core.files import link_or_copy
 from .nn.weights import read_checkpoint
+from .tasks.devices import require_working_gpus
 
 logger = logging.getLogger(__name__)
 _CRITERIA = ("tlp_cross_entropy", "label_smoothed_cross_entropy", "cross_entropy")
@@ -45,6 +46,8 @@ def make_training_safe(args: Namespace) -> None:
         args.total_num_update = args.max_update
     args.find_unused_parameters = True  # a batch need not hold every language
     args.load_checkpoint_on_all_dp_ranks = True  # broadcasting one would need unrestricted unpickling
+    if not args.cpu:
+        require_working_gpus()
     _choose_precision(args)
     if args.cpu or not torch.cuda.is_available():
         _distribute_on_cpus(args)

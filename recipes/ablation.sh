@@ -11,24 +11,27 @@ fine-tunes that model instead. --max-update sizes every stage; the grid sets --m
 
   --nusawrites DIR       holds NusaWrites' nusa_kalimat-mt-jav-train.csv and nusa_kalimat-mt-sun-train.csv
   --data DIR             NusaX's train.csv, valid.csv and test.csv (default: download them)
-  --jobs N               runs to train at once (default: 1)
 END
+  common_help
 }
 
-data='' nusawrites='' jobs=1 max_update=1000 beam=1 languages=ind,sun,ban,mad,jav
-parse_options "data nusawrites jobs" "" "$@"
+data='' nusawrites='' max_update=1000 beam=1 languages=ind,sun,ban,mad,jav
+parse_options "$@"
 [[ -n $pretrained || -d $nusawrites ]] || die "give NusaWrites' folder with --nusawrites DIR. See --help."
 claim_work
 
 [[ -n $data ]] || fetch_nusax
-find_splits "${data:-$work/downloads}"
+assign find-splits "${data:-$work/downloads}"
 if [[ -z $pretrained ]]; then
   bash "$recipes/pretrain.sh" --work "$work/pretraining" --max-update "$max_update" --languages ind,jav,sun \
-    --text "$nusawrites"/nusa_kalimat-mt-{jav,sun}-train.csv "${splits[@]:1}" --columns 'ind_text=ind,tgt_text=*' \
-    --weights ind=98.5,jav=0.75,sun=0.75 --vocab-size 3000 --case lower -- --lr 2e-3
+    --text "$nusawrites"/nusa_kalimat-mt-{jav,sun}-train.csv "${train[@]}" --valid "${valid[@]}" --test "${test[@]}" \
+    --columns 'ind_text=ind,tgt_text=*' --weights ind=98.5,jav=0.75,sun=0.75 --vocab-size 3000 --case lower \
+    ${prepare_only:+--prepare-only} -- --lr 2e-3
+  [[ -z $prepare_only ]] || exit 0
   pretrained=$work/pretraining/model
 fi
-prepare_data "${splits[@]}"
+# shellcheck disable=SC2119 # it takes no options here
+prepare_data
 
 cell() { # cell SETUP METHOD AUGMENT SEED
   read -r directions method augment seed <<<"$1"

@@ -16,76 +16,75 @@ Trains from one source into two similar targets (Poncelas and Effendi). Defaults
                          extra source (default: ja,id,ms,en)
   --min-score S          the lowest CCMatrix score to keep
   --vocab-size N         when training from scratch
-  --jobs N               runs of the grid to train at once (default: 1)
 END
-  echo "$READING_HELP"
+  reading_help
+  common_help
 }
 
-STRATEGIES=(onedirect oneconcat multdirect multpart multfull-id-ms multfull-ms-id multfull)
-strategy='' finetune=none data='' languages=ja,id,ms,en min_score='' vocab_size='' jobs=1 method=base augment=none
-parse_options "strategy finetune data languages min_score vocab_size jobs columns encoding" "" "$@"
-one_of --strategy "$strategy" "${STRATEGIES[@]}" all
+strategies=(onedirect oneconcat multdirect multpart multfull-id-ms multfull-ms-id multfull)
+strategy='' finetune=none data='' languages=ja,id,ms,en min_score='' vocab_size='' method=base augment=none
+parse_options "$@"
+one_of --strategy "$strategy" "${strategies[@]}" all
 one_of --finetune "$finetune" none joint each
 [[ $strategy != onedirect || $finetune == none ]] || die "onedirect has no second stage."
-claim_work
 
-codes=$(describe codes "$languages")
-{ read -r src first second extra && read -r opus_src opus_first opus_second opus_extra; } <<<"$codes"
+# The languages
+
+codes=()
+assign languages "$languages"
+src=${codes[0]} first=${codes[1]} second=${codes[2]} extra=${codes[3]}
 [[ -n $second ]] || die "--languages needs a source and two targets."
 languages=$first,$second,$src # the first is central, and lends its tag to languages that the model lacks
-pairs=("$opus_src $opus_first" "$opus_src $opus_second")
+wanted="$src-{$first,$second}"
+
+opus_pair() { serumpun recipe-tool opus-pair "$1" "$2"; }
+
+wanted_pairs=("$(opus_pair "$src" "$first")" "$(opus_pair "$src" "$second")")
+pairs=("${wanted_pairs[@]}")
 if [[ $strategy == multpart || $strategy == all ]]; then
   [[ -n $extra ]] || die "multpart needs a fourth language in --languages."
   languages=$languages,$extra
-  pairs+=("$opus_extra $opus_first" "$opus_extra $opus_second")
+  pairs+=("$(opus_pair "$extra" "$first")" "$(opus_pair "$extra" "$second")")
 fi
-[[ $strategy != multfull* && $strategy != all ]] || pairs+=("$opus_first $opus_second")
+[[ $strategy != multfull* && $strategy != all ]] || pairs+=("$(opus_pair "$first" "$second")")
+claim_work
 
-opus_name() { printf '%s\n%s\n' "${1% *}" "${1#* }" | sort | paste -s -d - -; }
+# The data: CCMatrix to train, TED2020 to validate, FLORES to test
 
 fetch_corpora() {
-  local pair name opus=${OPUS_URL:-https://object.pouta.csc.fi}
+  local pair opus=${OPUS_URL:-https://object.pouta.csc.fi}
   for pair in "${pairs[@]}"; do
-    name=$(opus_name "$pair")
-    download "$opus/OPUS-CCMatrix/v1/moses/$name.txt.zip" "CCMatrix.$name.txt.zip"
-    [[ $pair != "$opus_src "* ]] || download "$opus/OPUS-TED2020/v1/moses/$name.txt.zip" "TED2020.$name.txt.zip"
+    download "$opus/OPUS-CCMatrix/v1/moses/$pair.txt.zip" "CCMatrix.$pair.txt.zip"
+  done
+  for pair in "${wanted_pairs[@]}"; do
+    download "$opus/OPUS-TED2020/v1/moses/$pair.txt.zip" "TED2020.$pair.txt.zip"
   done
   download "${FLORES_URL:-https://dl.fbaipublicfiles.com/flores101/dataset/flores101_dataset.tar.gz}" flores101_dataset.tar.gz
   data=$work/downloads pretrained=${pretrained:-facebook/mbart-large-50}
 }
 
-# The archives may lie anywhere under --data. Their members say which corpus and pair they hold.
-find_archives() {
-  local pair archive train=() valid=() test
-  while IFS= read -r archive; do
-    for pair in "${pairs[@]}"; do
-      case $("$python" -I -m zipfile -l "$archive" 2>/dev/null || echo damaged) in
-        damaged) die "$archive is damaged or cut short. Delete it or download it again." ;;
-        *"CCMatrix.$(opus_name "$pair")."*) train+=("$archive") ;;
-        *"TED2020.$(opus_name "$pair")."*) valid+=("$archive") ;;
-      esac
-    done
-  done < <(find -L "$data" -name '*.zip' | sort)
-  test=$(find -L "$data" -type d -name devtest | sort | tail -n 1)
-  archive=$(find -L "$data" -name 'flores*.tar.gz' | sort | tail -n 1)
-  if [[ -z $test && -n $archive ]]; then
-    serumpun download --out "$archive" --unpack "$work/flores" "$archive"
-    test=$(find "$work/flores" -type d -name devtest)
+find_archives() { # they may lie anywhere under --data
+  local devtest flores
+  assign find-opus-archives "$data" "${pairs[@]}"
+  devtest=$(find -L "$data" -type d -name devtest | sort | tail -n 1)
+  flores=$(find -L "$data" -name 'flores*.tar.gz' | sort | tail -n 1)
+  if [[ -z $devtest && -n $flores ]]; then
+    serumpun download --out "$flores" --unpack "$work/flores" "$flores"
+    devtest=$(find "$work/flores" -type d -name devtest)
   fi
-  [[ ${#train[@]} -gt 0 && ${#valid[@]} -gt 0 && -n $test ]] ||
+  [[ ${#train[@]} -gt 0 && ${#valid[@]} -gt 0 && -n $devtest ]] ||
     die "$data must hold CCMatrix and TED2020 zips for these languages, and FLORES's archive or its devtest folder."
-  depend_on "${train[@]}" "${valid[@]}" "$test"
-  splits=(--train "${train[@]}" --valid "${valid[@]}" --test "$test")
+  test=("$devtest")
 }
 
 [[ -n $data ]] || fetch_corpora
-if [[ -n $(find -L "$data" -name '*.zip' 2>/dev/null) ]]; then find_archives; else find_splits "$data"; fi
-[[ -z $min_score ]] || splits+=(--min-score "$min_score")
-[[ -z $vocab_size ]] || splits+=(--vocab-size "$vocab_size")
-prepare_data "${splits[@]}"
+if [[ -n $(find -L "$data" -name '*.zip' 2>/dev/null) ]]; then find_archives; else assign find-splits "$data"; fi
+large_profile=mbart50
+prepare_data ${min_score:+--min-score "$min_score"} ${vocab_size:+--vocab-size "$vocab_size"}
+serumpun recipe-tool require-pairs "$prepared" test "$wanted" # now, and not after days of training
 
-wanted="$src-{$first,$second}" large_profile=mbart50
-describe pairs "$work/data" "$wanted" test >/dev/null # so that a missing test set stops the run before the training
+# The strategies
+
 layout=(--source-tag --target-tag decoder --valid-size 2000)
 
 jointly() { # jointly FOLDER DIRECTIONS OPTION...
@@ -96,15 +95,14 @@ jointly() { # jointly FOLDER DIRECTIONS OPTION...
 }
 
 separately() { # separately FOLDER: a model for each target, scored as one run
-  local target before=$upstream after=''
+  local target
   for target in "$first" "$second"; do
-    run=$1/$target upstream=$before directions=$src-$target test_directions=$src-$target train_options=("${layout[@]}")
+    run=$1/$target directions=$src-$target test_directions=$src-$target train_options=("${layout[@]}")
     train_model
     translate_test_set
-    after=$after$upstream
   done
-  run=$1 upstream=$after directions=$wanted
-  replace_hypotheses "$run/$first/hyp/$src-$first.txt" "$run/$second/hyp/$src-$second.txt"
+  run=$1 directions=$wanted
+  serumpun recipe-tool gather-hypotheses "$run" "$run/$first/hyp/$src-$first.txt" "$run/$second/hyp/$src-$second.txt"
   score_run "$run/$first/model" "$run/$second/model"
 }
 
@@ -122,34 +120,63 @@ first_stage() { # first_stage STRATEGY FOLDER
 }
 
 second_stage() ( # second_stage HOW FOLDER: goes on from the run that has just finished
-  start_from=$run/model second_stage=1
+  start_from=$run/model second_stage=yes
   score_options+=(--setting "finetune=$1")
   if [[ $1 == joint ]]; then jointly "$2" "$wanted"; else separately "$2"; fi
 )
 
-grid_row() { # the rows of Tables 4 and 5
-  first_stage "$1" "$work/runs/$1"
-  case $1 in multpart | multfull*) second_stage joint "$work/runs/$1+joint" ;; esac
-  case $1 in multdirect | multpart | multfull) second_stage each "$work/runs/$1+each" ;; esac
+second_stages() { # second_stages STRATEGY: those that were asked for or, in the whole grid, those of Tables 4 and 5
+  if [[ $strategy != all ]]; then
+    echo "${finetune#none}"
+    return
+  fi
+  case $1 in multpart | multfull*) echo joint ;; esac
+  case $1 in multdirect | multpart | multfull) echo each ;; esac
+}
+
+folder_of() { # folder_of SYSTEM SEED
+  if [[ ${#seeds[@]} == 1 ]]; then echo "$work/runs/$1"; else echo "$work/runs/$1-seed$2"; fi
+}
+
+grid_row() { # grid_row "STRATEGY SEED"
+  local name how
+  read -r name seed <<<"$1"
+  first_stage "$name" "$(folder_of "$name" "$seed")"
+  for how in $(second_stages "$name"); do second_stage "$how" "$(folder_of "$name+$how" "$seed")"; done
+}
+
+whole_grid() { # whole_grid STRATEGY...
+  local name how number rows=()
+  for name in "$@"; do
+    for number in "${seeds[@]}"; do
+      rows+=("$name $number") runs+=("$(folder_of "$name" "$number")")
+      for how in $(second_stages "$name"); do runs+=("$(folder_of "$name+$how" "$number")"); done
+    done
+  done
+  run_grid grid_row "${rows[@]}"
+  report_runs "${runs[@]}"
+}
+
+single_run() {
+  if [[ $finetune == none ]]; then
+    first_stage "$strategy" "$work"
+  else
+    first_stage "$strategy" "$work/runs/$strategy"
+    second_stage "$finetune" "$work"
+  fi
+  run=$work
+  analyse_run
+  report_runs "$work"
 }
 
 if [[ $strategy == all ]]; then
-  run_grid grid_row "${STRATEGIES[@]}"
-  runs=()
-  for name in "${STRATEGIES[@]}"; do
-    for folder in "$work/runs/$name"{,+joint,+each}; do [[ ! -f $folder/results.json ]] || runs+=("$folder"); done
-  done
-  report_runs "${runs[@]}"
-  printf '\nTable 4: the strategies\n' && grep -Ev '^\| mult(part|full)\+each' "$work/tables/comparison-by-direction.md"
+  whole_grid "${strategies[@]}"
+  printf '\nTable 4: the strategies\n'
+  grep -Ev '^\| mult(part|full)\+each' "$work/tables/comparison-by-direction.md"
   printf '\nTable 5: fine-tuning jointly or on each target\n'
   grep -E '^\|(:| System| onedirect| mult(part|full)[ +])' "$work/tables/comparison-by-direction.md"
-  exit
-elif [[ $finetune == none ]]; then
-  first_stage "$strategy" "$work"
+elif [[ ${#seeds[@]} -gt 1 ]]; then
+  whole_grid "$strategy"
 else
-  first_stage "$strategy" "$work/runs/$strategy"
-  second_stage "$finetune" "$work"
+  single_run
 fi
-run=$work
-analyse_run
-report_runs "$work"

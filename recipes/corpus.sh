@@ -15,19 +15,14 @@ Trains a translator on your own corpus, and scores it. Defaults: --method cll+tl
   --languages L,L,...    which to use, the central one first (default: all that are found)
   --directions LIST      which pairs to train on (default: all that the corpus has)
 END
-  echo "$READING_HELP"
+  reading_help
+  common_help
 }
 
-train=() valid=() test=() mono=()
-parse_options "languages columns encoding directions" "train valid test mono dictionary" "$@"
+parse_options "$@"
 [[ ${#train[@]} -gt 0 ]] || die "give the corpus with --train FILE... See --help."
 claim_work
 
-inputs=(--train "${train[@]}" --lowercase auto)
-[[ ${#valid[@]} == 0 ]] || inputs+=(--valid "${valid[@]}")
-[[ ${#test[@]} == 0 ]] || inputs+=(--test "${test[@]}")
-[[ ${#mono[@]} == 0 ]] || inputs+=(--mono "${mono[@]}")
-depend_on "${train[@]}" "${valid[@]}" "${test[@]}" "${mono[@]}"
-prepare_data "${inputs[@]}"
+prepare_data --lowercase auto
 whole_run
-echo "Translate with: serumpun translate $(printf %q "$work/model") --to LANGUAGE FILE"
+echo "Translate with: serumpun translate $(printf %q "${runs[0]}/model") --to LANGUAGE FILE"

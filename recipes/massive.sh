@@ -10,23 +10,29 @@ Japanese-Indonesian, as in the paper. Trains from scratch.
 
   --data DIR             train.tsv, dev.tsv and test.tsv, with the columns utterance_id, en, id, ms, ja
   --strategy NAME        as for ccmatrix.sh (default: all)
-  --jobs N               runs to train at once (default: 1)
 END
+  common_help
 }
 
-data='' strategy=all jobs=1 method=base augment=none max_update=1600 beam=1
-parse_options "data strategy jobs" "" "$@"
+data='' strategy=all method=base augment=none beam=1
+parse_options "$@"
 [[ $(head -n 1 "$data/train.tsv" | cut -f 2-5) == $'en\tid\tms\tja'* ]] || die "--data must hold MASSIVE's train.tsv. See --help."
-
 claim_work
-pairs=$work/.stages/massive
-mkdir -p "$pairs"
-cp -f "$data/dev.tsv" "$data/test.tsv" "$pairs"
-cut -f 3,5 "$data/train.tsv" >"$pairs/train.id-ja.tsv"
-cut -f 4,5 "$data/train.tsv" | awk 'NR % 4 == 1' >"$pairs/train.ms-ja.tsv"
-cut -f 2-4 "$data/train.tsv" >"$pairs/train.en-id-ms.tsv"
 
-options=(--strategy "$strategy" --jobs "$jobs" --method "$method" --augment "$augment" --seed "$seed" --beam "$beam")
+cut_tables() { # cut_tables MASSIVE OUT
+  mkdir -p "$2"
+  cp -f "$1/dev.tsv" "$1/test.tsv" "$2"
+  cut -f 3,5 "$1/train.tsv" >"$2/train.id-ja.tsv"
+  cut -f 4,5 "$1/train.tsv" | awk 'NR % 4 == 1' >"$2/train.ms-ja.tsv"
+  cut -f 2-4 "$1/train.tsv" >"$2/train.en-id-ms.tsv"
+}
+
+tables=$work/.stages/massive
+cut_tables "$data" "$tables"
+
+[[ -n $pretrained ]] || max_update=${max_update:-1600}
+options=(${max_update:+--max-update "$max_update"} --strategy "$strategy" --jobs "$jobs" --method "$method")
+options+=(--augment "$augment" --seed "$(IFS=, && echo "${seeds[*]}")" --beam "$beam")
 if [[ -n $pretrained ]]; then
   options+=(--pretrained "$pretrained")
 else
@@ -34,5 +40,5 @@ else
   user_options=(--encoder-embed-dim 128 --encoder-ffn-embed-dim 256 --max-tokens 1000 --dropout 0.1 --valid-size 400
     "${user_options[@]}")
 fi
-[[ -z $launcher ]] || options+=(--launcher "$launcher")
-exec bash "$recipes/ccmatrix.sh" --work "$work" --data "$pairs" --max-update "$max_update" "${options[@]}" -- "${user_options[@]}"
+options+=(${launcher:+--launcher "$launcher"} ${profile:+--profile "$profile"} ${prepare_only:+--prepare-only})
+exec bash "$recipes/ccmatrix.sh" --work "$work" --data "$tables" "${options[@]}" -- "${user_options[@]}"

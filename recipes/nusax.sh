@@ -14,25 +14,24 @@ Defaults: --setup perimeter --method cll+tlp --augment all.
   --dictionary FILE...   word lists to add, such as NusaX's lexicon folder
   --mono FILE...         text without translations to add
 END
-  echo "$READING_HELP"
+  reading_help
+  common_help
 }
 
-mono=() data='' setup=perimeter languages=ind,sun,ban,mad,jav
-parse_options "data setup languages columns encoding" "dictionary mono" "$@"
+data='' setup=perimeter languages=ind,sun,ban,mad,jav
+parse_options "$@"
 one_of --setup "${setup/centered/centred}" centred perimeter all
 directions=${setup/centered/centred}
 [[ $languages != all ]] || languages=ind,sun,ban,mad,jav,ace,bjn,bug,min,nij,bbc,eng
 claim_work
 
 [[ -n $data ]] || fetch_nusax
-find_splits "${data:-$work/downloads}"
+assign find-splits "${data:-$work/downloads}"
 # The paper's tokeniser lower-cases, so its scores ignore case.
 score_options=(--lowercase)
-depend_on "${mono[@]}"
-prepare_data "${splits[@]}" ${mono[0]:+--mono} "${mono[@]}" --lowercase
+prepare_data --lowercase
 if [[ -n $pretrained && $augment == none ]]; then
   large_profile=hudi
-  training_pairs=$(describe pairs "$work/data" "$directions")
-  generate_options=(--max-len-a 0 --max-len-b 128 --beam-margin inf)
+  generate_options=(--max-len-a 0 --max-len-b 128 --beam-margin inf) # the paper's plain beam search
 fi
 whole_run

@@ -16,24 +16,23 @@ For a larger model, end with: -- --arch cll_mbart_base --lr 3e-4 --max-tokens 80
   --vocab-size N         default: grows with the text
   --case NAME            keep (default) or lower
 END
-  echo "$READING_HELP"
+  reading_help
+  common_help
 }
 
-text=() valid=() test=() weights='' vocab_size='' case=keep
-parse_options "languages columns encoding weights vocab_size case" "text valid test" "$@"
+text=() weights='' vocab_size='' case=keep
+parse_options "$@"
 [[ ${#text[@]} -gt 0 ]] || die "give the text with --text FILE... See --help."
+[[ ${#seeds[@]} == 1 ]] || die "pre-training makes one model. Give one --seed."
 one_of --case "$case" keep lower
 claim_work
 
-inputs=(--mono "${text[@]}")
-[[ ${#valid[@]} == 0 ]] || inputs+=(--valid "${valid[@]}")
-[[ ${#test[@]} == 0 ]] || inputs+=(--test "${test[@]}")
-[[ -z $vocab_size ]] || inputs+=(--vocab-size "$vocab_size")
-[[ $case == keep ]] || inputs+=(--lowercase)
-depend_on "${text[@]}" "${valid[@]}" "${test[@]}"
-prepare_data "${inputs[@]}"
+mono=("${text[@]}") casing=()
+[[ $case == keep ]] || casing=(--lowercase)
+prepare_data ${vocab_size:+--vocab-size "$vocab_size"} "${casing[@]}"
 
-method=base augment=none
+method=base augment=none denoising=yes
+# mBART masks 35% of the words, and has these tags.
 train_options=(--denoise 0.35 --source-tag --target-tag decoder --dropout 0.05 --best-checkpoint-metric loss)
 [[ -z $weights ]] || train_options+=(--sampling-weights "$weights")
 train_model

@@ -25,6 +25,7 @@ COMMANDS = {
     "lexicons": "recipe stage: learn word lexicons from the training pairs",
     "pack": "recipe stage: turn a checkpoint into a model folder",
     "download": "recipe stage: fetch a file, resumably",
+    "recipe-tool": "recipe plumbing: options, settings, the stage cache and grids",
     "demo-corpus": "recipe stage: generate the built-in corpus",
 }
 

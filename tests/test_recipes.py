@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -44,12 +45,22 @@ def test_the_network_learns_it_without_the_lexicons_help(demo, source, target):
     assert Scorer(references, target, False)(output)["bleu"] > 75
 
 
+def test_the_demo_shows_its_device_and_its_commands(demo):
+    output = (demo.parent / "output.txt").read_text()
+    commands = [shlex.split(line) for line in output.splitlines() if line.startswith("  $ fairseq-")]
+    assert [words[1:3] for words in commands] == [
+        [f"fairseq-{name}", str(demo / "data")] for name in ("train", "generate")
+    ]
+    assert "\n  device: " in output
+
+
 def test_a_rerun_skips_everything_even_in_another_place(demo, tmp_path):
     output = serumpun("recipe", "demo", "--work", shutil.copytree(demo, tmp_path / "moved")).lines
     stages = [line for line in output if line.startswith("[")]
     assert len(stages) == 9 and all(line.endswith("up to date") for line in stages)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_changed_input_is_redone(corpus, tmp_path):
     table = write(tmp_path / "my corpus.csv", (corpus / "train.csv").read_text())
     options = ["--train", table, "--languages", "id,jv,su", "--directions", "centred", "--augment", "supervised"]
@@ -82,12 +93,16 @@ def test_a_killed_run_resumes_and_changed_input_is_redone(corpus, tmp_path):
     assert [path.read_text() for path in (work / "hyp").glob("jav-ind.txt.edited.*")] == ["corrected\n"]
     assert (work / "hyp" / "jav-ind copy.txt").read_text() == "mine\n"
 
+    finished = (work / "results.json").read_text()
+    execute(*(word.replace("my corpus", "my copus") for word in command)).refused("my copus.csv does not exist")
     table.write_text("")
     execute(*command).refused("is empty")
-    assert not (work / "results.json").exists()
+    assert (work / "results.json").read_text() == finished and (work / "model" / "model.pt").exists()
 
 
-@pytest.mark.parametrize("name", sorted({path.stem for path in (ROOT / "recipes").glob("*.sh")} - {"common"}))
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in (ROOT / "recipes").glob("*.sh")} - {"common", "plumbing"})
+)
 def test_help_and_unknown_options(name, tmp_path):
     assert serumpun("recipe", name, "--help").ok().stdout.startswith(f"Usage: {name}.sh")
     recipe(name, "--work", tmp_path / "w", "--method", "best").refused("base tlp cll cll+tlp")
@@ -100,6 +115,7 @@ def test_a_folder_of_the_users_is_not_taken_over(corpus, tmp_path):
     recipe("nusax", "--work", tmp_path, "--data", corpus).refused("not made by a recipe")
 
 
+@pytest.mark.slow
 def test_our_own_pretraining_is_a_valid_start(corpus, tmp_path):
     options = ["--text", corpus / "train.csv", "--languages", "ind,jav", "--weights", "ind=9", "--max-update", 4]
     recipe("pretrain", "--work", tmp_path / "pre", *options, *TINY).ok()
@@ -134,6 +150,7 @@ def opus_archives(corpus):
     return files | {"/flores.tar.gz": archive.getvalue()}
 
 
+@pytest.mark.slow
 def test_ccmatrix_from_download_to_second_stage(corpus, tmp_path):
     transformers_model(tmp_path / "mbart", subword_model(corpus / "train.csv", indobart=False), "mbart50")
     options = [
@@ -159,6 +176,7 @@ def test_ccmatrix_from_download_to_second_stage(corpus, tmp_path):
     assert "leak" in results(tmp_path / "run")["directions"]["jpn-msa"] and (tmp_path / "run" / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_oneconcat_gives_both_targets_one_output(corpus, tmp_path):
     options = [
         *"--strategy oneconcat --data".split(),
@@ -169,6 +187,7 @@ def test_oneconcat_gives_both_targets_one_output(corpus, tmp_path):
     assert lines_of(tmp_path / "hyp" / "mad-ind.txt") == lines_of(tmp_path / "hyp" / "mad-sun.txt")
 
 
+@pytest.mark.slow
 def test_a_missing_test_set_stops_the_run_before_training(corpus, tmp_path):
     for split in ("train", "valid"):
         write(tmp_path / "mine" / f"{split}.csv", (corpus / f"{split}.csv").read_text().encode("utf-16"))

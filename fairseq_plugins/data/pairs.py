@@ -133,12 +133,19 @@ class PairDataset(FairseqDataset):
         return [batches[index] for index in rng.permutation(len(batches))] if rng else batches
 
 
-def fill_last_round(batches: list[np.ndarray], workers: int) -> list[np.ndarray]:
-    """Share the last batches between all workers.
+def share_batches(batches: list[np.ndarray], workers: int, update_freq: int) -> list[np.ndarray]:
+    """Cut each batch into a part for every worker, so that any number of workers make the same updates."""
+    shared = []
+    for start in range(0, len(batches), update_freq):
+        # A small batch leaves some workers a dummy. After a dummy, fairseq forgets the size of the real batches
+        # that the worker has accumulated, so within an update the small batches go first.
+        for batch in sorted(batches[start : start + update_freq], key=len):
+            shared += [batch[worker::workers] for worker in range(workers)]
+    return shared
 
-    A worker without one replays a dummy, and fairseq then forgets the size of the real batches
-    that it accumulated in that update.
-    """
+
+def fill_last_round(batches: list[np.ndarray], workers: int) -> list[np.ndarray]:
+    """Cut up the last batches until every worker has one, and none ends the update on a dummy."""
     if not (left_over := len(batches) % workers):
         return batches
     last = batches[-left_over:]

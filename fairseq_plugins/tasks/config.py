@@ -25,6 +25,7 @@ class DirectionTranslationConfig(FairseqDataclass):
     sampling_temperature: float = option(1.5, "directions are drawn in proportion to size ** (1 / temperature)")
     sampling_weights: Optional[str] = option(None, "relative shares instead, as in 'ja-id=3,ja-ms=2' (others: 1)")
     epoch_size: int = option(0, "pairs in an epoch (default: all, up to 2 million)")
+    share_batches: bool = option(False, "the workers share each batch, so that their number changes no update")
     lexicons: Optional[str] = option(None, "file made by `serumpun lexicons`")
     augment: Augment = option("none", "directions that get synthetic pairs from --lexicons")  # type: ignore[valid-type]
     draft_weight: Optional[float] = option(None, "what an edit to the lexicons' draft costs in the search")
@@ -37,6 +38,7 @@ class DirectionTranslationConfig(FairseqDataclass):
     hyp_dir: Optional[str] = option(None, "fairseq-generate writes SRC-TGT.txt here: plain text, in order")
     precision: Precision = option("auto", "for training; auto is bf16 on a recent GPU")  # type: ignore[valid-type]
 
+    cpu: bool = II("common.cpu")
     seed: int = II("common.seed")
     train_subset: str = II("dataset.train_subset")
     max_tokens: Optional[int] = II("dataset.max_tokens")

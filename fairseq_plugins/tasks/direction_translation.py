@@ -19,7 +19,7 @@ from ..core.errors import UserError
 from ..core.spec import ModelSpec
 from ..criterions import tlp_cross_entropy  # noqa: F401 - importing this module registers the whole plugin
 from ..data.epochs import Epochs
-from ..data.pairs import PairDataset, Pairs, fill_last_round
+from ..data.pairs import PairDataset, Pairs, fill_last_round, share_batches
 from ..data.sampling import direction_sizes
 from ..decoding.decoder import Decoder, report_cut_off
 from ..decoding.options import SearchOptions
@@ -28,6 +28,7 @@ from ..models import cll_mbart  # noqa: F401
 from ..optim import fused_adam  # noqa: F401
 from ..text.words import normalise
 from .config import DirectionTranslationConfig
+from .devices import log_device
 from .generation import Detokeniser, Generator, HypothesisFiles, as_fairseq, search_options
 from .plan import Plan
 from .validation import Validation, log_directions
@@ -62,6 +63,8 @@ class DirectionTranslationTask(FairseqTask):
         model = models.build_model(cfg, self, from_checkpoint)
         self.spec = model.spec
         self.epochs = None if from_checkpoint else self.plan.epochs(self.spec)
+        if self.epochs:
+            log_device(torch.cuda.is_available() and not self.cfg.cpu, self.cfg.world_size, str(self.cfg.precision))
         return model
 
     # Data
@@ -97,7 +100,7 @@ class DirectionTranslationTask(FairseqTask):
         return iterators.EpochBatchIterator(
             dataset,
             dataset.collater,
-            fill_last_round(batches, shards) if shuffled else batches,
+            self._for_workers(batches, shards, epoch) if shuffled and shards > 1 else batches,
             num_shards=shards,
             shard_id=given.get("shard_id", 0),
             # On a CPU, loader processes only compete with the model.
@@ -106,6 +109,12 @@ class DirectionTranslationTask(FairseqTask):
             disable_shuffling=True,
             persistent_workers=False,
         )
+
+    def _for_workers(self, batches: list[np.ndarray], workers: int, epoch: int) -> list[np.ndarray]:
+        if not self.cfg.share_batches:
+            return fill_last_round(batches, workers)
+        by_epoch = self.cfg.update_freq
+        return share_batches(batches, workers, by_epoch[min(epoch, len(by_epoch)) - 1])
 
     # Training
 
@@ -123,6 +132,8 @@ class DirectionTranslationTask(FairseqTask):
                 raise
             # fairseq would drop the batch and carry on alone, while the other workers wait for ever.
             raise SystemExit(f"error: {error}\nLower --max-tokens, and raise --update-freq to match.") from None
+        if ignore_grad:  # fairseq discounts a dummy only when it is the last batch of an update
+            return loss, 0, {name: value * 0 for name, value in log.items()}
         return loss, sample_size, log
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
@@ -145,7 +156,7 @@ class DirectionTranslationTask(FairseqTask):
 
     @property
     def batching(self) -> tuple:
-        return self.cfg.max_tokens, self.cfg.batch_size, self.cfg.world_size
+        return self.cfg.max_tokens, self.cfg.batch_size, 1 if self.cfg.share_batches else self.cfg.world_size
 
     # Validation
 

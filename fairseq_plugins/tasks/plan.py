@@ -110,7 +110,7 @@ class Plan:
             if not (cfg.max_update and cfg.max_tokens):
                 raise UserError("--augment plans its curriculum from --max-update and --max-tokens. Give both.")
             pairs = SyntheticPairs(self.manifest, self.vocabulary, self.lexicons, self.synthetic)
-            batches = cfg.max_update * cfg.update_freq[0] * cfg.world_size
+            batches = cfg.max_update * cfg.update_freq[0] * (1 if cfg.share_batches else cfg.world_size)
             augmentation = Augmentation(pairs, batches * cfg.max_tokens * 5 // 6)  # padding and tags take the rest
         if cfg.sampling_weights:
             weights = parse_weights(cfg.sampling_weights, self.manifest.languages, self.central)

@@ -10,7 +10,7 @@ _RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("name", choices=sorted({path.stem for path in _RECIPES.glob("*.sh")} - {"common"}))
+    parser.add_argument("name", choices=sorted({path.stem for path in _RECIPES.glob("*.sh")} - {"common", "plumbing"}))
     parser.add_argument("options", nargs=REMAINDER, help="see `serumpun recipe NAME --help`")
 
 
