@@ -80,10 +80,16 @@ def test_a_killed_run_resumes_and_changed_input_is_redone(corpus, tmp_path):
     assert "Loaded checkpoint" in (work / "checkpoints" / "train.log").read_text()
     assert same_weights(weights_in(work / "checkpoints"), weights_in(tmp_path / "whole" / "checkpoints"))
 
+    finished, text = (work / "results.json").read_text(), table.read_text()
+    execute(*(word.replace("my corpus", "my copus") for word in command)).refused("my copus.csv does not exist")
+    table.write_text("")
+    execute(*command).refused("is empty")
+    assert (work / "results.json").read_text() == finished and (work / "report.html").exists()
+
     (work / "hyp" / "ind-jav.txt").unlink()
     write(work / "hyp" / "jav-ind.txt", "corrected\n")
     write(work / "hyp" / "jav-ind copy.txt", "mine\n")
-    table.write_text(table.read_text().replace(",", ";"))
+    table.write_text(text.replace(",", ";"))
     again = execute(*command).refused("jav-ind copy.txt", "Move")
     stages = [line for line in again.stdout.splitlines() if line.startswith("[") and "up to date" not in line]
     assert stages[:2] == ["[prepare]", "[generate]"]
@@ -92,12 +98,6 @@ def test_a_killed_run_resumes_and_changed_input_is_redone(corpus, tmp_path):
     }
     assert [path.read_text() for path in (work / "hyp").glob("jav-ind.txt.edited.*")] == ["corrected\n"]
     assert (work / "hyp" / "jav-ind copy.txt").read_text() == "mine\n"
-
-    finished = (work / "results.json").read_text()
-    execute(*(word.replace("my corpus", "my copus") for word in command)).refused("my copus.csv does not exist")
-    table.write_text("")
-    execute(*command).refused("is empty")
-    assert (work / "results.json").read_text() == finished and (work / "model" / "model.pt").exists()
 
 
 @pytest.mark.parametrize(
