@@ -28,6 +28,7 @@ setup(
         "numpy>=2",
         "openpyxl",
         "protobuf",
+        "pyarrow>=14.0.1",  # earlier ones can run code from a Parquet file
         "python-calamine>=0.8",  # the last for Python 3.10
         "pyyaml",
         "rapidfuzz>=3.8",
@@ -38,6 +39,7 @@ setup(
         "sentencepiece>=0.2",
         "tabulate",
         "tqdm",
+        "xlrd>=2",
     ],
     extras_require={
         "huggingface": ["transformers>=5"],

@@ -57,6 +57,8 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         tables = sources["train"] or training
         spread = Counter(language for source in tables for language in source.languages)
         for source in tables:
+            if source.is_review:  # its accepted drafts would flatter the model that wrote them
+                continue
             widest = max(sorted(source.languages), key=spread.__getitem__)
             text.hold_out([split for split in ("valid", "test") if not sources[split]], source, widest)
         for source in training:
@@ -64,7 +66,9 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         for language in languages:
             if not text.kept["train", language]:
                 reasons = describe_drops(text.drops("train", language)) or "nothing"
-                raise UserError(" ".join([f"No {language} training text is left. Dropped: {reasons}.", *text.shifts]))
+                raise UserError(
+                    " ".join([f"No {language} training text is left. Dropped: {reasons}.", *text.shifts, *text.notes])
+                )
         if settings.lowercase is None:
             manifest.lowercase = _lower_case_helps(manifest)
         vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(

@@ -39,7 +39,7 @@ class SplitWriter:
                 empty = empty and not (block.hashes.size or any(why != "empty" for _, why in block.dropped))
                 progress.update(len(block.cells))
                 yield block
-        if empty:
+        if empty and not source.is_review:
             raise UserError(f"{source.name} has no sentences.")
 
     def _is_evaluated(self, block: Block) -> np.ndarray:

@@ -77,18 +77,21 @@ def test_workbook(tmp_path):
 
 
 def test_a_libreoffice_workbook(tmp_path):
-    def row(cells):
+    def row(cells, attributes=""):
         cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-        return f"<table:table-row>{''.join(map(cell.format, cells))}</table:table-row>"
+        return f"<table:table-row {attributes}>{''.join(map(cell.format, cells))}</table:table-row>"
 
     number = '<table:table-cell office:value-type="float" office:value="1945" table:number-columns-repeated="2"/>'
-    rows = (
-        "".join(map(row, [["Corpus"], ["Indonesia", "Jawa"], *ROWS])) + f"<table:table-row>{number}</table:table-row>"
-    )
+    rows = '<table:table-column table:number-columns-repeated="2"/><table:table-column table:visibility="collapse"/>'
+    rows += row(["Corpus"]) + row(["Indonesia", "Jawa", "Sunda"])
+    rows += row(["lama", "lawas"], 'table:visibility="collapse" table:number-rows-repeated="2"')
+    rows += "".join(row([*cells, "heubeul"]) for cells in ROWS) + f"<table:table-row>{number}</table:table-row>"
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
     members = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest:manifest/>",
-        "content.xml": f'<office:spreadsheet><table:table table:name="A">{rows}</table:table></office:spreadsheet>',
+        "content.xml": f'<office:spreadsheet {spaces}><table:table table:name="A">{rows}</table:table>'
+        "</office:spreadsheet>",
     }
     assert read(write(tmp_path / "a.ods", zipped(**members))) == (["ind", "jav"], [*ROWS, ("1945", "1945")])
 
@@ -100,7 +103,7 @@ def test_a_column_with_no_header_is_reported(tmp_path):
 
 def test_a_language_that_no_table_knows_is_pointed_out(tmp_path):
     path = write(tmp_path / "a.csv", table([(*row, f"{row[0]} do") for row in ROWS], ("ind", "jav", "Batak")))
-    assert "Batak. To use one as a language" in find_sources([path], ReadOptions())[0].notes[0]
+    assert "Batak holds sentences. To use it" in find_sources([path], ReadOptions())[0].notes[1]
     assert read(path, languages=("ind", "Batak"))[0] == ["ind", "Batak"]
 
 

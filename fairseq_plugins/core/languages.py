@@ -7,7 +7,7 @@ where that tells it from another language beside it, or else a label of the user
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from .errors import UserError
@@ -103,7 +103,7 @@ def _from_name_with_brackets(label: str) -> Code | None:
     return code
 
 
-@cache
+@lru_cache(maxsize=10_000)  # the readers try the short cells of whole tables
 def read_code(label: str) -> Code | None:
     """All that `id`, `ind_Latn`, `pt-BR`, `Indonesian` or `Bahasa Jawa` says; None for anything else."""
     label = label.strip().removesuffix(":").lower()

@@ -6,38 +6,33 @@ from pathlib import Path, PurePosixPath
 
 from fairseq_plugins.core.errors import UserError
 
-from .aligned import aligned_sources
-from .base import InputFile, ReadOptions, Source, language_in_name
-from .delimited import delimited_table
+from .aligned import Text, aligned_sources, plain_text, text_column
+from .base import InputFile, ReadOptions, Source
+from .cells import Table
+from .delimited import DELIMITED, delimited_table
+from .labels import language_in_name
 from .naming import name_sources
+from .records import RECORDS, holds_json_lines, records_table
+from .tables import is_corpus, table_sources
 from .tmx import tmx_source
+from .word_lists import word_list_form
 from .workbooks import WORKBOOKS, workbook_tables
 
 MAX_ARCHIVE = 200 * 2**30  # bytes, unpacked
 MAX_EXPANSION = 200  # text shrinks about threefold, and a zip bomb a thousandfold
-TABLES = (".csv", ".tsv", ".tmx", *WORKBOOKS)
+TABLES = (*DELIMITED, ".tmx", *WORKBOOKS, *RECORDS)
 STRUCTURED = (*TABLES, ".zip")
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
-_NEVER_TEXT = (".xml", ".ids", ".md", ".json", ".pdf")
+_NEVER_TEXT = (".xml", ".ids", ".md", ".json", ".pdf", ".aff")  # in a folder or an archive
+_UNREADABLE = (".numbers", ".fods", ".xlsb", ".docx", ".doc", ".odt", ".rtf", ".pdf", ".arrow")
 
 
 def all_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool = False) -> list[Source]:
     sources: list[Source] = []
     for group, skipped in _file_groups(paths, options):
-        found: list[Source] = []
-        texts = []
-        for file in group:
-            if file.suffix in (".numbers", ".fods", ".xlsb", ".docx", ".doc", ".odt", ".rtf", ".pdf"):
-                raise UserError(f"{file}: {file.suffix} files cannot be read. Save it as .xlsx or .csv.")
-            if file.suffix == ".tmx":
-                found.append(tmx_source(file, options))
-            elif file.suffix in WORKBOOKS:
-                found += workbook_tables(file, options)
-            elif table := delimited_table(file, options, required=file.suffix in TABLES):
-                found.append(table)
-            else:
-                texts.append(file)
-        found += aligned_sources(texts, options, monolingual)
+        contents = [part for file in group for part in _contents(file, options)]
+        found = [part for part in contents if isinstance(part, Source)]
+        found += aligned_sources([part for part in contents if isinstance(part, Text)], options, monolingual)
         if found and skipped:
             found[0].notes.append(f"skipped {', '.join(map(str, skipped))}")
         sources += found
@@ -59,10 +54,50 @@ def find_sources(paths: Sequence[Path], options: ReadOptions, monolingual: bool 
             raise UserError(
                 f"{source.name} gives only {source.languages[0]}, with no translation. "
                 + "".join(f"({note}.) " for note in source.notes)
-                + "Add the other language's file, name its column (--columns target=jav, or --languages for a "
-                "label of your own), or pass the text with --mono."
+                + "Add the other language's file, name its column (--columns target=jav or 2=jav, or --languages "
+                "for a label of your own), or pass the text with --mono."
             )
     return sources
+
+
+def _contents(file: InputFile, options: ReadOptions) -> Sequence[Source | Text]:
+    """A file's sources, or its text if its translations are in other files."""
+    if file.suffix in _UNREADABLE:
+        raise UserError(f"{file}: {file.suffix} files cannot be read. Save it as .xlsx or .csv.")
+    if file.suffix == ".tmx":
+        return [tmx_source(file, options)]
+    tables = _tables(file, options)
+    if not tables:
+        return [plain_text(file, options)]
+    if len(tables) > 1:
+        return [source for table in tables for source in table_sources(table, options)]
+    (table,) = tables
+    if not is_corpus(table, options):
+        if file.suffix in DELIMITED and _is_bare_word_list(table, options):
+            return [plain_text(file, options)]
+        if text := text_column(table, options):
+            return [text]
+    sources = table_sources(table, options)
+    is_one_language = len(sources) == len(sources[0].languages) == 1  # such as FLORES+'s, which name it in each row
+    return [text] if is_one_language and (text := text_column(table, options)) else sources
+
+
+def _tables(file: InputFile, options: ReadOptions) -> list[Table]:
+    if file.suffix in WORKBOOKS:
+        return workbook_tables(file, options)
+    if file.suffix in RECORDS or holds_json_lines(file, options):
+        return [records_table(file, options)]
+    table = delimited_table(file, options)
+    return [table] if table else []
+
+
+def _is_bare_word_list(table: Table, options: ReadOptions) -> bool:
+    """Such as jav.csv, with no header that names its language."""
+    named = language_in_name(table.file.name, options)
+    if not table.head or not (named or list(options.numbered) == [0]) or not word_list_form(table.file, options):
+        return False
+    language = named[0] if named else options.numbered[0]
+    return not any(options.language(cell) == language or options.chosen(cell) for cell in table.head[0][1])
 
 
 def _file_groups(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[list[InputFile], list[InputFile]]]:
@@ -81,17 +116,25 @@ def _file_groups(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[
             loose.append(InputFile(path))
             continue
         members = [file for file in members if not file.name.startswith((".", "~$"))]
-        texts = [f for f in members if f.suffix not in TABLES + _NEVER_TEXT and language_in_name(f.name, options)]
-        # Beside text files, a table without a language header is an index of some kind.
-        tables = [
-            f
-            for f in members
-            if f.suffix in TABLES
-            and (not texts or f.suffix not in (".csv", ".tsv") or delimited_table(f, options, required=False))
-        ]
-        chosen = [file for file in members if file in texts or file in tables or file.suffix == ".scores"]
+        chosen = _corpus_files(members, options)
         yield chosen, [file for file in members if file not in chosen]
     yield loose, []
+
+
+def _corpus_files(members: list[InputFile], options: ReadOptions) -> list[InputFile]:
+    candidates = [file for file in members if file.suffix not in _NEVER_TEXT]
+    texts = [file for file in candidates if file.suffix not in TABLES and language_in_name(file.name, options)]
+
+    def is_index(file: InputFile) -> bool:
+        """Beside text files, a table without a language header is an index of some kind."""
+        table = delimited_table(file, options) if texts and file.suffix in DELIMITED else None
+        return table is not None and not is_corpus(table, options)
+
+    return [
+        file
+        for file in candidates
+        if file in texts or file.suffix == ".scores" or (file.suffix in TABLES and not is_index(file))
+    ]
 
 
 def _zip_members(path: Path) -> list[InputFile]:

@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import TYPE_CHECKING
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from preprocess.readers.base import ReadOptions
@@ -13,8 +13,22 @@ def positive(text: str) -> int:
     return int(text)
 
 
+class _Joined(Action):
+    """An option that is given twice is one list with commas."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, value: Any, option: str | None = None) -> None:
+        earlier = getattr(args, self.dest)
+        setattr(args, self.dest, value if earlier is self.default else f"{earlier},{value}")
+
+
 def add_encoding(parser: ArgumentParser) -> None:
-    parser.add_argument("--encoding", default="utf-8", help="of the input, such as cp1252 or utf-16 (default: utf-8)")
+    parser.add_argument(
+        "--encoding",
+        action=_Joined,
+        default="utf-8",
+        metavar="[FILE=]NAME",
+        help="of one file, as in old.csv=cp1252, or of all, as in utf-16 (default: utf-8)",
+    )
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -25,9 +39,11 @@ def add_reading(parser: ArgumentParser) -> None:
 def add_columns(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
+        action=_Joined,
         metavar="HEADER=L,...",
         default="",
-        help="the languages of columns with other headers; * is the language in the file's name",
+        help="the languages of columns, by header or number, or of files, by a part of their name; "
+        "* is the language in the file's name, and - skips the column",
     )
     add_encoding(parser)
 
@@ -37,7 +53,9 @@ def read_options(args: Namespace, languages: list[str] | None = None) -> "ReadOp
     from preprocess.readers.base import ReadOptions
 
     named = (split_assignment(item, "source=ind,target=jav") for item in args.columns.split(",") if item.strip())
-    columns = {header.lower(): label if label == "*" else parse_code(label) for header, label in named}
+    columns = {
+        " ".join(header.lower().split()): label if label in ("*", "-") else parse_code(label) for header, label in named
+    }
     if languages or not args.languages:
         return ReadOptions(tuple(languages or ()), columns, args.encoding)
     labels = [label for label in args.languages.split(",") if label.strip()]
