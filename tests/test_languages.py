@@ -21,6 +21,7 @@ from preprocess.readers.sources import find_sources
         ("ace_Latn ace_Arab", "ace", "ace ace_Arab"),
         ("ace_Arab", "ace", "ace"),
         ("ace ace_Arab Osing_Kota", "ace_Latn ace_Arab", "ace_Latn ace_Arab Osing_Kota"),
+        ("swh_Latn", "swa", "swa"),
         ("en-US en-GB", "eng", "eng eng"),
     ],
 )
@@ -30,6 +31,7 @@ def test_a_name_says_no_more_than_it_must(labels, known, names):
 
 def test_finding_a_models_language():
     assert find_language("ace_Latn", ["ind", "ace"]) == "ace"
+    assert find_language("Swahili", ["ind", "swh"]) == "swh"
     assert find_language("pt-BR", ["por", "por_BR", "por_PT"]) == "por_BR"
     with pytest.raises(UserError, match="Which ace .*ace_Latn or ace_Arab"):
         find_language("ace", ["ace_Latn", "ace_Arab"])

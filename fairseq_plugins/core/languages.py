@@ -16,6 +16,10 @@ MAX_LANGUAGES = 250
 _CODE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?")
 # Individual languages that corpora use for their macrolanguage, and bibliographic codes.
 _SAME_LANGUAGE = {"zsm": "msa", "may": "msa", "cmn": "zho", "fil": "tgl"}
+# FLORES and NLLB name the standard variety where people name the macrolanguage. Each is found by the other.
+_MACROLANGUAGES = {"als": "sqi", "arb": "ara", "ayr": "aym", "azj": "aze", "gaz": "orm", "khk": "mon", "kmr": "kur"}
+_MACROLANGUAGES |= {"lvs": "lav", "nob": "nor", "npi": "nep", "ory": "ori", "pbt": "pus", "pes": "fas", "plt": "mlg"}
+_MACROLANGUAGES |= {"quy": "que", "swh": "swa", "uzn": "uzb", "ydd": "yid"}
 _FLORES_101_LABELS = {"zho_simpl": "zho_hans", "zho_trad": "zho_hant"}
 # Names in everyday use, which the tables lack or give to a language of another country. Batak is several.
 _LOCAL_NAMES = {"minang": "min", "toba": "bbc", "karo": "btx", "batak": None, "makassar": "mak", "malaysian": "msa"}
@@ -40,7 +44,9 @@ class Code(NamedTuple):
 
     def agrees_with(self, other: "Code") -> bool:
         """Whether the two could be one language: ace agrees with ace_Latn, which does not with ace_Arab."""
-        return all(mine == theirs or not (mine and theirs) for mine, theirs in zip(self, other, strict=True))
+        languages = {_MACROLANGUAGES.get(code.language, code.language) for code in (self, other)}
+        scripts, regions = {self.script, other.script} - {""}, {self.region, other.region} - {""}
+        return len(languages) == 1 and len(scripts) < 2 and len(regions) < 2
 
 
 @cache
@@ -164,6 +170,7 @@ def name_languages(labels: Iterable[str], known: Mapping[str, str] | Sequence[st
 
 def _known_name(code: Code, known: Mapping[str, Code], everyone: Sequence[Code]) -> str | None:
     agreeing = [name for name, theirs in known.items() if theirs.agrees_with(code)]
+    agreeing = [name for name in agreeing if known[name].language == code.language] or agreeing
     if len(agreeing) == 1:
         claimants = [other for other in everyone if other.agrees_with(known[agreeing[0]])]
         # In one script, all are the known language: eng takes both eng_US and eng_GB.

@@ -16,6 +16,7 @@ from .labels import CORRECTION_WORDS, SKIP, is_name, is_well_known, label_words
 _MUCH_SHORTER = 4  # times. No translation is, on the whole, so much shorter than its source
 # Translators' own abbreviations: source and target language, source and target text, machine translation.
 _TRADE_TERMS = ({"sl", "tl"}, {"st", "tt"}, {"mt"})
+_FEW_CELLS = 10  # their lengths prove nothing
 _MANY_LANGUAGES = 5  # among so many codes, those are codes too
 
 
@@ -71,6 +72,8 @@ def _confirms(block: Block, column: int, options: ReadOptions) -> bool:
         return not {"id", "no"} & set(words)
     if are_identifiers(cells):
         return False
+    if len(block.header.languages) == 2 and len(cells) < _FEW_CELLS and is_well_known(code):
+        return True
     longest = max(usual_size(block.samples[other]) for other in block.header.languages)
     return are_sentences(cells) or usual_size(cells) * _MUCH_SHORTER > longest or not _has_sentences(block)
 
