@@ -111,7 +111,7 @@ def _file_groups(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[
         elif not path.is_file():
             raise UserError(f"{path} is not a file. A corpus is read twice, so save it to a file first.")
         elif path.suffix.lower() == ".zip":
-            members = _zip_members(path)
+            members = zip_members(path)
         else:
             loose.append(InputFile(path))
             continue
@@ -137,7 +137,7 @@ def _corpus_files(members: list[InputFile], options: ReadOptions) -> list[InputF
     ]
 
 
-def _zip_members(path: Path) -> list[InputFile]:
+def zip_members(path: Path) -> list[InputFile]:
     with InputFile(path).open() as stream, zipfile.ZipFile(stream) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
     for member in members:
