@@ -166,6 +166,7 @@ REFUSED = {
     "comma.csv": ("ind,jav\na,b\nc, d,e\n", "comma.csv:3: found 3 cells"),
     "open.csv": ('ind,jav\na,b\n"c,d\ne,f\n', "open.csv:3: a quotation mark"),
     "long.csv": ("ind,jav\n" + "a" * (MAX_LINE + 9), "long.csv:2: the line is longer"),
+    "old-mac.ind": ("satu dua\rtiga\r", "carriage return"),
     "alone.ind": ("a\n", "no translation"),
     "notes.txt": ("a\n", "Cannot tell the language"),
     "cut.csv.gz": (gzip.compress(table(ROWS).encode())[:-20], "cut short"),

@@ -279,6 +279,8 @@ def test_a_review_sheet(tmp_path, name):
     path = sheet(tmp_path / name, header, *zip(IND, SUN, [JAV[0], "", " Ok "], SUN, strict=True))
     assert read(path) == {"ind-jav": [IND_JAV[0], IND_SUN[2]]} and "1 row that nobody" in notes(path)
     assert find_sources([path], options())[0].is_review
+    moved = [header[2::-1], *zip(["ok", JAV[1], "OK"], SUN, IND, strict=True)]
+    assert read(sheet(tmp_path / name, *moved)) == {"jav-ind": [(SUN[0], IND[0]), (JAV[1], IND[1]), (SUN[2], IND[2])]}
     assert read(sheet(tmp_path / name, header, *IND_SUN)) == {"ind-jav": []}
 
 

@@ -107,6 +107,8 @@ def _source(group: dict[str, Text], scores: Text | None, options: ReadOptions) -
     for text, head in zip(texts, heads, strict=True):
         if not head:
             raise UserError(f"{text.file} is empty.")
+        if len(head) == 1 and "\r" in head[0].strip() and not text.is_table:
+            raise UserError(f"{text.file} ends its lines with a carriage return alone. Save it with line feeds.")
     if len(texts) == 1 and not texts[0].is_table and (form := word_list_form(texts[0].file, options)):
         return word_list_source(texts[0].file, next(iter(group)), form, options)
     if all(_LEADING_ID.match(line) for head in heads for line in head):

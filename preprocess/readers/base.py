@@ -208,7 +208,8 @@ def decoded_lines(file: IO[bytes], name: str, encoding: str, newline: str = "\n"
             if number == 1 and line.startswith("PK\x03\x04"):
                 raise UserError(f"{name} is a workbook, a document or an archive. Save its text as a .txt file.")
             if (not line.isascii() or "\x00" in line) and _UNDECODED.search(line):
-                raise UserError(f"{name}:{number}: this is not {encoding} text. {fix}")
+                cause = "has a NUL character, which text has not" if "\x00" in line else f"is not {encoding} text"
+                raise UserError(f"{name}:{number}: this {cause}. {fix}")
             yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeError:
         raise UserError(f"{name}:{number + 1}: this is not {encoding} text. {fix}") from None

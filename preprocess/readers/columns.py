@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import NamedTuple
 
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.languages import Code, name_languages, read_code
@@ -20,10 +21,17 @@ _FEW_CELLS = 10  # their lengths prove nothing
 _MANY_LANGUAGES = 5  # among so many codes, those are codes too
 
 
+class Review(NamedTuple):
+    """The columns of a review sheet that hold the machine's draft and a person's answer."""
+
+    draft: int
+    answer: int
+
+
 @dataclass
 class Columns:
     languages: dict[str, list[int]]  # a row's text is in the first of a language's columns that is filled
-    draft: int | None = None  # of a review sheet, where the next column has the corrections
+    review: Review | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -50,13 +58,25 @@ def choose_columns(block: Block, name: str, options: ReadOptions) -> Columns:
 
 def _review_columns(block: Block, options: ReadOptions) -> Columns | None:
     """Source, `Draft`, target. Other columns of such a sheet are for the reviewer's eyes."""
-    header = block.header
-    for draft in range(1, len(header.cells) - 1):
-        if header.cells[draft].strip().lower() == "draft" and {draft - 1, draft + 1} <= set(header.languages):
-            sides = {header.languages[column]: [column] for column in (draft - 1, draft + 1)}
-            if len(sides) == 2:
-                return Columns({code: columns for code, columns in sides.items() if options.wants(code)}, draft)
-    return None
+    labels, languages = [cell.strip().lower() for cell in block.header.cells], block.header.languages
+    if "draft" not in labels:
+        return None
+    draft = labels.index("draft")
+    sides = [draft - 1, draft + 1]
+    if not set(sides) <= set(languages):  # someone has moved the columns
+        sides = [column for column in languages if _confirms(block, column, options)]
+    if len({languages[column] for column in sides}) != 2 or len(sides) != 2:
+        return None
+    source, target = sides
+    typed = {column: sum(not accepts_the_draft(cell) for cell in block.samples[column]) for column in sides}
+    if typed[source] + 1 < typed[target]:  # one source may itself be "OK"
+        target = source
+    wanted = {languages[column]: [column] for column in sides if options.wants(languages[column])}
+    return Columns(wanted, Review(draft, target))
+
+
+def accepts_the_draft(answer: str) -> bool:
+    return answer.lower() in ("ok", "ok.")
 
 
 def _confirms(block: Block, column: int, options: ReadOptions) -> bool:

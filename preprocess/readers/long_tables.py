@@ -4,6 +4,7 @@ A row has a pair (`src_lang, tgt_lang, source, target`), or one sentence that sh
 """
 
 import sqlite3
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -56,7 +57,8 @@ def find_long_layout(table: Table, options: ReadOptions) -> LongLayout | None:
         if sides := _pair_sides(words, labels, pairs, texts, fixed) or _single_side(words, labels, texts, fixed):
             keys = [column for column, found in enumerate(words) if found & _KEY_WORDS and column not in fixed]
             return LongLayout(line, header, sides, [column for column in keys if column not in labels])
-        if len(texts) > 1 and len(fixed) < 2 and any(words[column] & _LANGUAGE_WORDS for column in labels + pairs):
+        could_be_pairs = len(texts) > 1 or len(labels) > 1
+        if could_be_pairs and len(fixed) < 2 and any(words[column] & _LANGUAGE_WORDS for column in labels + pairs):
             names = " and ".join(header[column].strip() for column in labels + pairs)
             raise UserError(
                 f"{table.name}:{line}: cannot tell which columns are in the languages that {names} gives. "
@@ -66,6 +68,7 @@ def find_long_layout(table: Table, options: ReadOptions) -> LongLayout | None:
 
 
 def _language(label: str, options: ReadOptions) -> str | None:
+    label = unicodedata.normalize("NFKC", label).removesuffix(".")
     code = read_code(label)
     return options.language(label) or (str(code) if code else None)
 

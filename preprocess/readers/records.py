@@ -1,6 +1,7 @@
 """JSON Lines, JSON and Parquet, as Hugging Face's data sets come: records, read as the rows of a table."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -14,6 +15,7 @@ from .cells import Row, Table
 RECORDS = (".jsonl", ".ndjson", ".json", ".parquet")
 MAX_JSON = 200 * 10**6  # characters of a JSON list, which is read whole
 MAX_FIELDS = 2000
+_LIST_OF_RECORDS = re.compile(r"\ufeff?\s*\[(\s*[{\[\]]|\s*\n)")
 Records = Callable[[], Iterator[tuple[int, Any]]]  # with their line numbers
 
 
@@ -47,14 +49,14 @@ def _records(file: InputFile, options: ReadOptions) -> Records:
     if file.suffix == ".parquet":
         return partial(_parquet_records, file)
     with file.open() as stream:
-        is_list = stream.read(1000).decode(file.encoding(options.encoding), "ignore").lstrip("\ufeff \t\r\n")[:1] == "["
-    if file.suffix == ".json" and is_list:
+        start = stream.read(1000).decode(file.encoding(options.encoding), "ignore")
+    if _LIST_OF_RECORDS.match(start):
         return partial(enumerate, _json_list(file, options), 1)  # type: ignore[return-value]
     return partial(_json_lines, file, options)
 
 
 def _json_lines(file: InputFile, options: ReadOptions) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(file.lines(options.encoding), 1):
+    for number, line in enumerate(file.lines(options.encoding, newline=""), 1):
         if line.strip():
             yield number, _parsed(line, f"{file}:{number}")
 

@@ -7,11 +7,9 @@ from fairseq_plugins.core.errors import UserError
 
 from .base import ReadOptions, Source
 from .cells import Table, are_identifiers, count, is_blank, text_at
-from .columns import Columns, choose_columns
+from .columns import Columns, Review, accepts_the_draft, choose_columns
 from .headers import Block, Header, Outline, first_header, missing_header, outline
 from .long_tables import find_long_layout, long_table_sources
-
-_ACCEPTS_THE_DRAFT = ("ok", "ok.")
 
 
 def is_corpus(table: Table, options: ReadOptions) -> bool:
@@ -63,18 +61,12 @@ def _block_source(table: Table, parts: Outline, block: Block, options: ReadOptio
     name = table.name if len(parts.blocks) == 1 else f"{table.name} (from line {block.header.line})"
     columns = choose_columns(block, table.name, options)
     rows = partial(_block_rows, table, parts, block)
-    if columns.draft is None:
-        return Source(name, list(columns.languages), lambda: _texts(rows(), columns), notes=columns.notes)
-    draft = columns.draft
-    unfilled = sum(not _reviewed(cells, draft) for cells in rows())
+    languages = list(columns.languages)
+    if not (review := columns.review):
+        return Source(name, languages, lambda: _texts(rows(), columns), notes=columns.notes)
+    unfilled = sum(1 for _ in rows()) - sum(1 for _ in _answered(rows(), review))
     notes = [f"{name}: skipped {count(unfilled, 'row')} that nobody has filled in"] if unfilled else []
-
-    def corrected_rows() -> Iterator[list[str]]:
-        for cells in rows():
-            if text := _reviewed(cells, draft):
-                yield [*cells[: draft + 1], text]
-
-    return Source(name, list(columns.languages), lambda: _texts(corrected_rows(), columns), notes=notes, is_review=True)
+    return Source(name, languages, lambda: _texts(_answered(rows(), review), columns), notes=notes, is_review=True)
 
 
 def _block_rows(table: Table, parts: Outline, block: Block) -> Iterator[list[str]]:
@@ -100,6 +92,9 @@ def _first_filled(cells: list[str], columns: list[int]) -> str:
     return ""
 
 
-def _reviewed(cells: list[str], draft: int) -> str:
-    answer = text_at(cells, draft + 1)
-    return text_at(cells, draft) if answer.lower() in _ACCEPTS_THE_DRAFT else answer
+def _answered(rows: Iterator[list[str]], review: Review) -> Iterator[list[str]]:
+    """The rows that a person has filled in, with the draft in place of each `ok`."""
+    for cells in rows:
+        answer = text_at(cells, review.answer)
+        if text := text_at(cells, review.draft) if accepts_the_draft(answer) else answer:
+            yield [text if column == review.answer else cell for column, cell in enumerate(cells)]
