@@ -9,17 +9,15 @@ from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.languages import find_language
 from fairseq_plugins.core.spec import load_spec
-from fairseq_plugins.decoding.decoder import Decoder, report_cut_off
+from fairseq_plugins.decoding.engine import NetworkEngine, report_cut_off
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from fairseq_plugins.text.words import normalise
 
-from .extras import explaining_missing_extras
+from .engines.network import open_network
 
 if TYPE_CHECKING:
     from .evaluation.identifier import Identifier
-
-CTRANSLATE2_FOLDER = "ctranslate2"
 
 
 class Translator:
@@ -28,32 +26,15 @@ class Translator:
     >>> translator.translate(["Makanannya enak sekali."], to="jav")
     """
 
-    def __init__(self, folder: Path, decoder: Decoder) -> None:
+    def __init__(self, folder: Path, decoder: NetworkEngine) -> None:
         self._folder, self._decoder = folder, decoder
 
     @classmethod
     def load(cls, model: str | Path, device: str | None = None) -> "Translator":
         """Open a model folder or a CTranslate2 export, on a GPU if there is one unless `device` is "cpu"."""
         folder = Path(model)
-        spec, vocabulary = load_spec(folder)
-        search: Any
-        if (folder / CTRANSLATE2_FOLDER).is_dir():
-            with explaining_missing_extras():
-                from .engines.ctranslate2 import Ctranslate2Search
-
-            search = Ctranslate2Search(folder / CTRANSLATE2_FOLDER, vocabulary, device or "auto")
-        else:
-            import torch
-
-            from fairseq_plugins.decoding.search import NetworkSearch
-            from fairseq_plugins.nn.weights import build_network, load_weights
-
-            if device not in (None, "cpu") and not torch.cuda.is_available():
-                raise UserError(f"There is no {device} device here. Use cpu.")
-            network = build_network(spec, vocabulary, load_weights(folder))
-            search = NetworkSearch([network.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))])
-        lexicons = Lexicons.load(folder / LEXICONS_FILE) if spec.draft_weight else None
-        return cls(folder, Decoder(spec, vocabulary, search, lexicons))
+        lexicons = Lexicons.load(folder / LEXICONS_FILE) if load_spec(folder)[0].draft_weight else None
+        return cls(folder, open_network(folder, lexicons, device))
 
     @property
     def languages(self) -> list[str]:
@@ -86,22 +67,18 @@ class Translator:
         for number, line in enumerate(lines, 1):
             if not isinstance(line, str):
                 raise UserError(f"Line {number} is {line!r:.40}, which is not text. Give an empty cell as ''.")
-        search, decoder = SearchOptions(**options), self._decoder
+        search, decoder = SearchOptions(seed=seed, **options), self._decoder
         target = find_language(to, self.languages)
         texts = [normalise(line) for line in lines]
         if source:
             sources = [find_language(source, self.languages)] * len(texts)
         else:
             sources = self._detect(texts, target, search)
-        if seed is not None:
-            decoder.search.seed(seed % 2**32)
         directions = [Direction(name, target) for name in sources]
-        found = decoder(texts, directions, search, progress)
+        sentences = decoder.read(texts, directions)
+        found = [best for best, *_ in decoder.nbest(sentences, directions, search, progress)]
         report_cut_off(found)
-        return [
-            decoder.text(text, way, best, search)
-            for text, way, (best, *_) in zip(texts, directions, found, strict=True)
-        ]
+        return list(map(decoder.text, sentences, found, directions))
 
     def _detect(self, texts: list[str], target: str, options: SearchOptions) -> list[str]:
         others = [language for language in self.languages if language != target] or [target]

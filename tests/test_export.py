@@ -7,6 +7,8 @@ from models import LAYOUTS, random_model, saved
 from released import subword_model, transformers_model
 
 from fairseq_plugins.core.spec import load_spec
+from fairseq_plugins.decoding.options import Request, SearchOptions
+from fairseq_plugins.decoding.search import NetworkSearch
 from serumpun import Translator
 
 TEXT = "Tala  megitanan 12 nabanya, __jav__ </s> 😀?"
@@ -38,10 +40,10 @@ def test_exports_match_their_source(data, tmp_path, layout):
         assert torch.allclose(logits[0].log_softmax(1), expected, rtol=0, atol=1e-4)
 
         generated = exported.generate(**tokenizer(TEXT, return_tensors="pt"), num_beams=1, max_length=8)[0].tolist()
-        greedy = Translator.load(folder).translate([TEXT], target, "sun", beam=1)[0]
-        start = len(model.spec.layout.frame(model.vocabulary, "sun", target).before_target)
-        assert generated[:start] == previous[:start]
-        assert greedy.startswith(model.vocabulary.decode(generated[start:-1]).rstrip("\ufffd "))
+        frame = model.spec.layout.frame(model.vocabulary, "sun", target)
+        request = Request(model.vocabulary.encode([" ".join(TEXT.split())])[0], frame, 8)
+        ((greedy,),) = NetworkSearch([model.network()])([request], SearchOptions(beam=1))
+        assert generated[:-1] == (frame.before_target + greedy.ids)[: len(generated) - 1]
 
         translator = ctranslate2.Translator(str(tmp_path / "ctranslate2" / "ctranslate2" / target))
         sides = ([[model.vocabulary.symbols[index] for index in ids]] for ids in (source, previous[1:]))

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 from commands import SHARED, lines_of, needs_shared, serumpun, write
@@ -15,7 +14,6 @@ from fairseq_plugins.lexicon.spelling import Speller
 from preprocess.lexicon.learning import learn_lexicons, training_tables
 from preprocess.lexicon.word_for_word import WordForWord
 from serumpun.evaluation.scoring import Scorer
-from serumpun.evaluation.tuning import choose_draft_weight
 
 IND_JAV, IND_MAD = Direction("ind", "jav"), Direction("ind", "mad")
 
@@ -112,22 +110,6 @@ def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
     )
     stored = json.loads((tmp_path / "l.json").read_text())
     assert set(stored["tables"]) == {"ind-jav", "jav-ind"} and len(stored["unrelated"]) == 4
-
-
-@pytest.mark.parametrize(("better", "weight"), [(1, 8), (15, 2)])
-def test_the_network_gets_freedom_only_for_a_clear_gain(data, better, weight):
-    manifest = Manifest.load(data)
-    references = [reference for _, reference in manifest.pairs("valid", IND_JAV)]
-
-    class Scripted:
-        spec, vocabulary = SimpleNamespace(directions={"ind-jav": "supervised"}), SimpleNamespace(decode=str)
-
-        def __call__(self, texts, directions, options):
-            wrong = 15 - better * (options.draft_weight == 2)
-            return [[SimpleNamespace(ids="salah" if n < wrong else line)] for n, line in enumerate(references)]
-
-    chosen, scores = choose_draft_weight(manifest, Scripted())
-    assert chosen == weight and scores[2] > scores[8]
 
 
 @needs_shared

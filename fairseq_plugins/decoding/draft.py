@@ -1,83 +1,177 @@
-"""Leaning the search towards the lexicons' draft, which offers a few choices for each word."""
+"""Letting the network choose among the words that the lexicons offer, in one pass and with no search.
 
-from collections.abc import Sequence
+The network scores the draft and a few variants of it. Each variant changes many words, but never two neighbours, so
+each change is judged alone: by the log-probability of its own pieces and of the next few.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from ..core.vocabulary import EOS, PAD
-from .options import Draft
+from ..core.vocabulary import EOS
+from ..engine import Word
+from ..lexicon.lexicons import Choice
+from ..text.orthography import Orthography
+from ..text.protected import PLACEHOLDERS
+from ..text.writing import recase, write
+from .masking import Masked, Masker
+from .options import Candidate, SearchOptions
 
-_NEVER = np.float32(1e6)
+# Tuned on NusaX's validation set.
+_NATS_PER_EDIT = 6.0  # a word that the lexicons find this much less likely costs as much as leaving the draft
+_FURTHEST_BEHIND = 1.2  # nats. The network almost never prefers a word that the lexicons like less
+_PIECES_AFTER = 1
 
 
-class DraftDistance:
-    """Charges each hypothesis its sentence's weight times the least cost of editing the draft into it.
+class Option(NamedTuple):
+    """One way to write a word of the draft."""
 
-    A choice has its own cost. Adding or replacing a piece costs 1, as does dropping a word. A small
-    network forgets rare words that a lexicon never does: with this charge it picks among the draft's
-    choices, and leaves them only where it is sure. A sentence with no draft pays nothing.
+    word: Word
+    ids: list[int]  # empty if the word is left out, or hidden from the network
+    behind: float = 0.0  # the lexicons' first choice, in nats
 
-    The pieces of all choices lie end to end, as columns. Each row has its least cost for standing
-    before each column, and for standing before each word.
-    """
 
-    def __init__(self, drafts: Sequence[Draft], weights: Sequence[float], piece_costs: Tensor) -> None:
-        """`piece_costs` is what each piece of the vocabulary costs outside the draft, in edits."""
-        self.piece_costs = piece_costs
-        count, words = len(drafts), max(map(len, drafts))
-        columns = 1 + max(sum(len(choice.ids) for word in draft for choice in word) for draft in drafts)
-        self.weights = np.array(weights, np.float32) * np.array([bool(draft) for draft in drafts])
-        self.pieces, self.verbatim = np.full((count, columns), PAD), np.zeros((count, columns), bool)
-        # Where a choice starts, its word and its cost. The spare last column is one that nothing reaches.
-        self.opens, self.entry = np.zeros((count, columns), int), np.full((count, columns), _NEVER)
-        self.continues = np.zeros((count, columns), bool)
-        self.closes = np.full((count, words, max(len(word) for draft in drafts for word in draft)), columns - 1)
-        skips = np.zeros((count, words + 1), np.float32)
-        for row, draft in enumerate(drafts):
-            start = 0
-            for place, word in enumerate(draft):
-                skips[row, place + 1] = min([1, *(choice.cost for choice in word if not choice.ids)])
-                for number, (ids, cost, verbatim) in enumerate(word):
-                    if ids:
-                        end = start + len(ids)
-                        self.pieces[row, start:end], self.verbatim[row, start:end] = ids, verbatim
-                        self.opens[row, start], self.entry[row, start] = place, cost
-                        self.continues[row, start + 1 : end], self.closes[row, place, number] = True, end - 1
-                        start = end
-        self.skipped, self.sentence = skips.cumsum(1), np.arange(count)
-        self._settle(self.skipped, np.full((count, columns), _NEVER))
+class Revision(NamedTuple):
+    """The draft with one option taken for each word."""
 
-    def _settle(self, before_word: np.ndarray, before_column: np.ndarray) -> None:
-        """Take the moves that emit nothing: dropping words, and entering a word's choices."""
-        sentence, skipped = self.sentence, self.skipped[self.sentence]
-        self.before_word = np.minimum.accumulate(before_word - skipped, axis=1) + skipped
-        entering = np.take_along_axis(self.before_word, self.opens[sentence], 1) + self.entry[sentence]
-        self.before_column = np.where(self.continues[sentence], before_column, entering)
+    words: list[Word]
+    ids: list[int]
+    total: float  # its log-probability, less what its options cost
 
-    def charge(self, log_probs: Tensor) -> Tensor:
-        """Subtract, in place, what each next piece adds to the least cost that can still be reached."""
-        weights, least = self.weights[self.sentence], np.minimum(self.before_word.min(1), self.before_column.min(1))
-        excess = self.before_column - least[:, None]
-        rows, columns = np.nonzero(excess < 1)
-        offered, excess = (self.sentence[rows], columns), excess[rows, columns]
-        arrays = (
-            *(rows * log_probs.shape[1] + self.pieces[offered], weights[rows] * excess),
-            *(self.verbatim[offered] & (excess < 0.5), weights, weights * (self.before_word[:, -1] - least)),
-        )
-        cells, charges, certain, flat, to_end = (torch.from_numpy(array).to(log_probs.device) for array in arrays)
-        in_draft, ending = log_probs.take(cells).masked_fill_(certain, 0) - charges, log_probs[:, EOS] - to_end
-        log_probs.addr_(flat, self.piece_costs, alpha=-1).view(-1).scatter_reduce_(0, cells, in_draft, "amax")
-        log_probs[:, EOS] = ending
-        return log_probs
 
-    def follow(self, parents: np.ndarray, tokens: np.ndarray) -> None:
-        """One more row of Levenshtein's table."""
-        self.sentence, above = self.sentence[parents], self.before_column[parents]
-        after_column = above + (self.pieces[self.sentence] != tokens[:, None])
-        before_word, before_column = self.before_word[parents] + 1, above + 1
-        closed = after_column[np.arange(len(tokens))[:, None, None], self.closes[self.sentence]].min(2)
-        np.minimum(before_word[:, 1:], closed, out=before_word[:, 1:])
-        np.minimum(before_column[:, 1:], after_column[:, :-1], out=before_column[:, 1:])
-        self._settle(before_word, before_column)
+@dataclass
+class _Variant:
+    ids: list[int] = field(default_factory=list)
+    judged: list[int] = field(default_factory=list)  # the positions whose log-probabilities are wanted
+    reached: int = 0  # how far into the draft's ids it goes
+
+
+class _Trial(NamedTuple):
+    """Where an option is tried."""
+
+    slot: int
+    variant: int
+    span: slice  # of the variant's judged positions
+
+
+class Draft:
+    """A slot for each of the lexicons' words, which lists its options. The first is the lexicons' own choice."""
+
+    def __init__(self, slots: list[list[Option]]) -> None:
+        self.slots = slots
+        self.ids = [index for first, *_ in slots for index in first.ids] + [EOS]
+        self._starts = list(accumulate((len(first.ids) for first, *_ in slots), initial=0))
+        self._variants: list[_Variant] = []
+        self._trials = [self._try(slot, option) for slot, (_, *others) in enumerate(slots) for option in others]
+        # What the network is to score, and then its answer.
+        variants = (Candidate(variant.ids, variant.judged) for variant in self._variants)
+        self.candidates = [Candidate(self.ids, list(range(len(self.ids)))), *variants]
+        self.log_probs: Sequence[Sequence[float]] = ()
+
+    @property
+    def longest(self) -> int:
+        return max(len(candidate.ids) for candidate in self.candidates)
+
+    @property
+    def ways(self) -> int:
+        """How many revisions it has."""
+        return math.prod(map(len, self.slots))
+
+    def _try(self, slot: int, option: Option) -> _Trial:
+        """Put an option into the first variant that has not yet reached its slot."""
+        start, end = self._starts[slot : slot + 2]
+        if all(variant.reached > start for variant in self._variants):
+            self._variants.append(_Variant())
+        number, variant = next(found for found in enumerate(self._variants) if found[1].reached <= start)
+        variant.ids += self.ids[variant.reached : start]
+        judged = option.ids + self.ids[end : end + _PIECES_AFTER]
+        span = slice(len(variant.judged), len(variant.judged) + len(judged))
+        variant.judged += range(len(variant.ids), len(variant.ids) + len(judged))
+        variant.ids += judged
+        variant.reached = end + _PIECES_AFTER
+        return _Trial(slot, number, span)
+
+    def revisions(self, weight: float, options: SearchOptions, rng: np.random.Generator) -> list[Revision]:
+        """The n best, or n samples. If it was not scored, only itself."""
+        if not self.log_probs:
+            return [Revision([first.word for first, *_ in self.slots], self.ids[:-1], 0.0)]
+        gains = self._gains(weight)
+        if options.sampling:
+            picks = [[_sample(own, options, rng) for own in gains.values()] for _ in range(options.nbest)]
+        else:
+            picks = _best_picks(list(gains.values()), options.nbest)
+        revisions = []
+        for picked in picks:
+            taken = dict(zip(gains, picked, strict=True))
+            chosen = [own[taken.get(slot, 0)] for slot, own in enumerate(self.slots)]
+            total = sum(self.log_probs[0]) + sum(gains[slot][number] for slot, number in taken.items())
+            ids = [index for option in chosen for index in option.ids]
+            revisions.append(Revision([option.word for option in chosen], ids, total))
+        return revisions
+
+    def _gains(self, weight: float) -> dict[int, list[float]]:
+        """For each slot that has several options, how many nats each would add to the draft's total."""
+        of_draft, *of_variants = self.log_probs
+        gains: dict[int, list[float]] = {}
+        for slot, variant, span in self._trials:
+            own = gains.setdefault(slot, [0.0])
+            replaced = sum(of_draft[self._starts[slot] : self._starts[slot + 1] + _PIECES_AFTER])
+            cost = weight * self.slots[slot][len(own)].behind / _NATS_PER_EDIT
+            own.append(sum(of_variants[variant][span]) - replaced - cost)
+        return gains
+
+
+def _best_picks(gains: list[list[float]], count: int) -> list[list[int]]:
+    """The `count` ways to take one option from each slot that gain most."""
+    best: list[tuple[float, list[int]]] = [(0.0, [])]
+    for own in gains:
+        extended = [(total + gain, [*picked, number]) for total, picked in best for number, gain in enumerate(own)]
+        best = heapq.nlargest(count, extended, key=lambda entry: entry[0])
+    return [picked for _, picked in best]
+
+
+def _sample(gains: list[float], options: SearchOptions, rng: np.random.Generator) -> int:
+    ranked = np.argsort(gains)[::-1][: options.top_k or None]
+    chances = np.exp((np.take(gains, ranked) - max(gains)) / options.temperature)
+    chances[chances.cumsum() - chances >= options.top_p * chances.sum()] = 0
+    return int(rng.choice(ranked, p=chances / chances.sum()))
+
+
+def make_draft(masked: Masked, choices: Sequence[Choice], masker: Masker, target: Orthography) -> Draft:
+    """Spell the lexicons' choices in the network's pieces."""
+    behind = {choice.word.start: choice.behind for choice in choices}
+    written = write(masked.sentence, [choice.word for choice in choices], target)
+    slots = []
+    follows_space = True
+    for space, cased, word in zip(*written, strict=True):
+        follows_space = follows_space or bool(space)
+        if word.text in PLACEHOLDERS or not masked.shown[word.start]:
+            shown = masked.shown[word.start]
+        else:
+            shown = masker.readable(word.text if masker.vocabulary.lowercase else cased)
+        slot = [Option(word, masker.encode(shown, follows_space))]
+        if word.alternatives and masked.shown[word.start] and (shown or not word.text):
+            is_spaced = follows_space or (not word.text and bool(masked.sentence.spaces[word.start]))
+            slot += _other_options(masked, Choice(word, behind[word.start]), is_spaced, masker, target)
+        slots.append(slot)
+        follows_space = follows_space and not shown
+    return Draft(slots)
+
+
+def _other_options(
+    masked: Masked, choice: Choice, follows_space: bool, masker: Masker, target: Orthography
+) -> Iterator[Option]:
+    word = choice.word
+    for text, nats in choice.behind.items():
+        if nats >= _FURTHEST_BEHIND:
+            continue
+        shown = masker.readable(text if masker.vocabulary.lowercase else recase(masked.sentence, word, text, target))
+        if shown or not text:
+            alternatives = [word.text, *(other for other in word.alternatives if other != text)]
+            other = word._replace(text=text, confidence=word.confidence * math.exp(-nats), alternatives=alternatives)
+            yield Option(other, masker.encode(shown, follows_space), nats)

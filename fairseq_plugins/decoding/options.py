@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+"""What a search is asked, and what it answers."""
+
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -8,7 +9,7 @@ from ..core.layout import Frame
 # A hypothesis is dropped if it is this many nats behind the best, or has converged with a better one.
 # With inf, or for an n-best list, none is.
 MARGIN = 1.5
-CAUTIOUS_WEIGHT = 8.0  # of the draft. At this, the network does little more than pick among its choices
+CAUTIOUS_WEIGHT = 8.0  # of the draft. From this on, the network only picks among its choices
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class SearchOptions:
     top_p: float = 1.0
     temperature: float = 1.0
     draft_weight: float | None = None  # None: the model's own
+    seed: int | None = None  # makes sampling repeatable
+    batch_tokens: int = 0  # source pieces times the beam, decoded at once. 0: what suits the device
 
     def __post_init__(self) -> None:
         if not 1 <= self.nbest <= self.beam <= 100:
@@ -33,21 +36,16 @@ class SearchOptions:
             raise UserError("The length penalty must be from -10 to 10, and the draft weight from 0 to 1000.")
         if not self.margin > 0:
             raise UserError("The margin must be above 0. Use inf to keep the whole beam.")
+        if self.batch_tokens < 0:
+            raise UserError("The tokens in a batch must be above 0, or 0 for what suits the device.")
         if self.top_k < 0 or not 0 < self.top_p <= 1 or not 0.001 <= self.temperature <= 1000:
             raise UserError(
                 "Give a top-k of 0 or more, a top-p above 0 and up to 1, and a temperature from 0.001 to 1000."
             )
 
-
-class Choice(NamedTuple):
-    """One way to write a word of the draft."""
-
-    ids: list[int]
-    cost: float = 0.0  # in edits
-    verbatim: bool = False  # the network cannot improve on it
-
-
-Draft = Sequence[Sequence[Choice]]
+    def normalised(self, total: float, pieces: int) -> float:
+        """The score of a translation, from its total log-probability. EOS counts as one more piece."""
+        return total / (pieces + 1) ** self.length_penalty
 
 
 class Request(NamedTuple):
@@ -56,8 +54,13 @@ class Request(NamedTuple):
     source: list[int]
     frame: Frame
     max_length: int
-    draft: Draft = ()
-    least_draft_weight: float = 0.0
+
+
+class Candidate(NamedTuple):
+    """A translation, or the start of one, to be scored."""
+
+    ids: list[int]  # with EOS, if it is whole
+    judged: list[int]  # the positions whose log-probabilities are wanted
 
 
 class Hypothesis(NamedTuple):
@@ -72,6 +75,9 @@ class Search(Protocol):
 
     def __call__(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         """Each request's hypotheses, best first."""
+
+    def score(self, requests: list[Request], candidates: list[list[Candidate]]) -> list[list[list[float]]]:
+        """For each candidate of each request, the log-probabilities at its judged positions."""
 
     def seed(self, seed: int) -> None:
         """Make the sampling that follows repeatable."""

@@ -14,9 +14,9 @@ from ..nn.linear import project
 from ..nn.network import Network
 from ..nn.packing import padded
 from .beams import Beams
-from .draft import DraftDistance
 from .incremental import IncrementalDecoder
-from .options import Hypothesis, Request, SearchOptions
+from .options import Candidate, Hypothesis, Request, SearchOptions
+from .scoring import score_candidates
 
 _MAX_LANES, _LANE_SENTENCES = 4, 24  # more lanes would wait for the interpreter's lock
 
@@ -28,14 +28,15 @@ class NetworkSearch:
         self.networks = networks
         self.device = networks[0].embed_tokens.device
         self.banned = torch.tensor(networks[0].vocabulary.never_generated(), device=self.device)
-        self.piece_costs = torch.ones(len(networks[0].vocabulary), device=self.device)
-        self.piece_costs[networks[0].vocabulary.byte_ids] = 1e6  # outside the draft, they make broken characters
         cached = networks[0].spec.shape.embed_dim * networks[0].spec.shape.decoder_layers  # for each piece
         self.batch_tokens = 100_000 if self.device.type == "cuda" else min(48_000, 150_000_000 // cached)
         self.generator: torch.Generator | None = None
 
     def seed(self, seed: int) -> None:
         self.generator = torch.Generator(self.device).manual_seed(seed)
+
+    def score(self, requests: list[Request], candidates: list[list[Candidate]]) -> list[list[list[float]]]:
+        return score_candidates(self.networks, requests, candidates)
 
     def __call__(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         if options.sampling and options.nbest > 1:
@@ -68,13 +69,9 @@ class NetworkSearch:
         for forced in given:
             for decoder in decoders:
                 decoder.step(forced)
-        drafts = [request.draft for request in requests]
-        weights = [max(options.draft_weight or 0, request.least_draft_weight) for request in requests]
-        draft = DraftDistance(drafts, weights, self.piece_costs) if options.draft_weight and any(drafts) else None
         beams = Beams(requests, options)
         while True:
             log_probs = self._log_probs([decoder.step(tokens) for decoder in decoders], options.temperature)
-            log_probs = draft.charge(log_probs) if draft else log_probs
             ending = log_probs.select(1, EOS)
             of_ending = ending.cpu().numpy().copy() if beams.steps else np.full(len(tokens), -np.inf)
             if not (options.sampling and beams.steps):
@@ -87,8 +84,6 @@ class NetworkSearch:
                 return beams.hypotheses()
             for decoder in decoders:
                 decoder.follow(parents)
-            if draft:
-                draft.follow(parents, tokens)
 
     def _log_probs(self, states: list[Tensor], temperature: float) -> Tensor:
         each = []

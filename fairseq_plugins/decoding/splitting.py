@@ -1,31 +1,59 @@
-"""Cutting a long line into parts that the model handles well."""
+"""Cutting a long line into parts that the network handles well."""
 
-from ..core.vocabulary import WORD_START, Vocabulary
-from ..text.words import SENTENCE_ENDS, UNSPACED
+from collections.abc import Iterator
+from itertools import pairwise
 
+from ..text.sentence import Sentence
+from ..text.words import SENTENCE_ENDS
+from .masking import Masked, Masker, is_unspaced
 
-def split_long(ids: list[int], longest: int, vocabulary: Vocabulary) -> list[list[int]]:
-    """Parts of at most `longest` ids: whole sentences where possible, else whole words, else whole characters."""
-    if len(ids) <= longest:
-        return [ids] if ids else []
-    pieces = [vocabulary.symbols[index] for index in ids]
-    parts, start = [], 0
-    for position in range(1, len(ids)):
-        if position - start >= 4 and _boundary(pieces, position) == _SENTENCE:
-            parts.append(ids[start:position])
-            start = position
-        elif position - start == longest:
-            cut = max(range(position, start + longest // 2, -1), key=lambda place: _boundary(pieces, place))
-            parts.append(ids[start:cut])
-            start = cut
-    return [*parts, ids[start:]]
+_CLAUSE_ENDS = frozenset(",;:、，،")
+_SHORTEST_SENTENCE = 3  # tokens. Fewer are an initial or a list's number, with its full stop
+_NO_SPACE, _SPACE, _CLAUSE, _SENTENCE = range(4)  # kinds of boundary, from the worst to cut at
 
 
-_INSIDE_CHARACTER, _INSIDE_WORD, _WORD, _CLAUSE, _SENTENCE = range(5)
+def split_long(sentence: Sentence, masker: Masker) -> Iterator[Masked]:
+    """Parts that the network has room for, in order: whole sentences where possible, else clauses, else words."""
+    masked = masker(sentence)
+    if len(masked.ids) <= masker.longest_source or len(sentence) == 1:
+        yield masked
+        return
+    cuts = _sentence_starts(sentence) or [_best_cut(sentence)]
+    for start, end in pairwise([0, *cuts, len(sentence)]):
+        yield from split_long(_part(sentence, start, end), masker)
 
 
-def _boundary(pieces: list[str], position: int) -> int:
-    before, after = pieces[position - 1], pieces[position]
-    if after.startswith(WORD_START) or (UNSPACED.match(after) and not before[-1].isalnum()):
-        return _SENTENCE if before.endswith(SENTENCE_ENDS) else _CLAUSE if before.endswith(tuple(",;:、")) else _WORD
-    return _INSIDE_CHARACTER if after.startswith(("<0x8", "<0x9", "<0xA", "<0xB")) else _INSIDE_WORD
+def _sentence_starts(sentence: Sentence) -> list[int]:
+    starts = [0]
+    for place in range(1, len(sentence)):
+        if place - starts[-1] >= _SHORTEST_SENTENCE and _boundary(sentence, place) == _SENTENCE:
+            starts.append(place)
+    return starts[1:]
+
+
+def _best_cut(sentence: Sentence) -> int:
+    """In the middle half, so that neither part is a scrap."""
+    middle, quarter = len(sentence) // 2, len(sentence) // 4
+    places = range(max(middle - quarter, 1), middle + quarter + 1)
+    return max(places, key=lambda place: (_boundary(sentence, place), -abs(place - middle)))
+
+
+def _boundary(sentence: Sentence, place: int) -> int:
+    before, after = sentence.words[place - 1 : place + 1]
+    if not (sentence.spaces[place] or (is_unspaced(after) and not before.isalnum())):
+        return _NO_SPACE
+    if before in SENTENCE_ENDS:
+        return _SENTENCE
+    return _CLAUSE if before in _CLAUSE_ENDS else _SPACE
+
+
+def _part(sentence: Sentence, start: int, end: int) -> Sentence:
+    places = range(start, end)
+    return Sentence(
+        sentence.spaces[start:end],
+        sentence.written[start:end],
+        sentence.cased[start:end],
+        sentence.words[start:end],
+        {place - start: sentence.protected[place] for place in places if place in sentence.protected},
+        {place - start: sentence.capitals[place] for place in places if place in sentence.capitals},
+    )

@@ -21,7 +21,7 @@ from ..criterions import tlp_cross_entropy  # noqa: F401 - importing this module
 from ..data.epochs import Epochs
 from ..data.pairs import PairDataset, Pairs, fill_last_round, share_batches
 from ..data.sampling import direction_sizes
-from ..decoding.decoder import Decoder, report_cut_off
+from ..decoding.engine import NetworkEngine, report_cut_off
 from ..decoding.options import SearchOptions
 from ..decoding.search import NetworkSearch
 from ..models import cll_mbart  # noqa: F401
@@ -29,7 +29,7 @@ from ..optim import fused_adam  # noqa: F401
 from ..text.words import normalise
 from .config import DirectionTranslationConfig
 from .devices import log_device
-from .generation import Detokeniser, Generator, HypothesisFiles, as_fairseq, search_options
+from .generation import Detokeniser, Generator, HypothesisFiles, TypedLines, search_options
 from .plan import Plan
 from .validation import Validation, log_directions
 
@@ -96,7 +96,6 @@ class DirectionTranslationTask(FairseqTask):
         shuffled = self.epochs is not None and self.validation is None
         rng = np.random.default_rng([self.cfg.seed, epoch]) if shuffled else None
         batches = dataset.batches(max_tokens, max_sentences, rng)
-        self.typed_batches = iter(batches)
         return iterators.EpochBatchIterator(
             dataset,
             dataset.collater,
@@ -166,7 +165,7 @@ class DirectionTranslationTask(FairseqTask):
         generator = None
         if not (self.cfg.no_eval_bleu or self.cfg.denoise):
             options = SearchOptions(beam=self.cfg.eval_bleu_beam, draft_weight=self.cfg.draft_weight)
-            generator = Generator(self._decoder([model]), options)
+            generator = Generator(self._engine([model]), options)
         sums = self.validation.sums(sample, log.pop("sentence_nll", None), generator)
         return loss, sample_size, log | sums
 
@@ -176,8 +175,8 @@ class DirectionTranslationTask(FairseqTask):
 
     # Generation
 
-    def _decoder(self, networks: list) -> Decoder:
-        return Decoder(self.spec, self.vocabulary, NetworkSearch(networks), self.plan.lexicons)
+    def _engine(self, networks: list) -> NetworkEngine:
+        return NetworkEngine(self.spec, self.vocabulary, NetworkSearch(networks), self.plan.lexicons)
 
     def build_generator(self, models: list, args: Any, **_: Any) -> Generator:
         weight = self.spec.draft_weight if self.cfg.draft_weight is None else self.cfg.draft_weight
@@ -186,25 +185,24 @@ class DirectionTranslationTask(FairseqTask):
                 "The search is to lean on lexicons, and has none. Add --lexicons MODEL/lexicons.json, "
                 "or --draft-weight 0 for the network alone."
             )
-        return Generator(self._decoder(models), search_options(args, self.cfg.draft_weight, self.cfg.beam_margin))
+        return Generator(self._engine(models), search_options(args, self.cfg.draft_weight, self.cfg.beam_margin))
 
     def build_bpe(self, args: Any) -> Detokeniser:
         return Detokeniser(self.vocabulary)
 
-    def inference_step(self, generator: Generator, models: list, sample: dict, **_: Any) -> list[list[dict]]:
+    def inference_step(self, generator: Generator, models: list, sample: dict, **given: Any) -> list[list[dict]]:
         if self.validation:
-            directions = [Direction.named(name) for name in sample["directions"]]
-            texts = [self.validation.texts[index][0] for index in sample["id"].tolist()]
-        else:  # fairseq-interactive passes on nothing but the source's ids, and keeps the order of a batch
-            texts = [self.typed_lines[index] for index in next(self.typed_batches)]
-            directions = [self.interactive_direction] * len(texts)
-        found = generator.decoder(texts, directions, generator.options)
-        report_cut_off(found)
+            ids, directions = sample["id"].tolist(), [Direction.named(name) for name in sample["directions"]]
+            found = generator([self.validation.texts[index][0] for index in ids], directions)
+        else:
+            ids = given["constraints"].tolist()  # see TypedLines
+            directions = [self.interactive_direction] * len(ids)
+            found = generator([self.typed_lines[index] for index in ids], directions)
+        report_cut_off([best for (_, best), *_ in found])
         if self.hypothesis_files:
-            for index, text, direction, hypotheses in zip(sample["id"].tolist(), texts, directions, found, strict=True):
-                translation = generator.decoder.text(text, direction, hypotheses[0], generator.options)
-                self.hypothesis_files.add(index, direction, translation)
-        return [[as_fairseq(hypothesis) for hypothesis in hypotheses] for hypotheses in found]
+            for index, direction, ((text, _), *_) in zip(ids, directions, found, strict=True):
+                self.hypothesis_files.add(index, direction, text)
+        return [[generator.as_fairseq(*written) for written in nbest] for nbest in found]
 
     @property
     def interactive_direction(self) -> Direction:
@@ -220,7 +218,7 @@ class DirectionTranslationTask(FairseqTask):
     def build_dataset_for_inference(self, src_tokens: list, src_lengths: list[int], **_: Any) -> PairDataset:
         sources, direction = Sentences.of(src_tokens), self.interactive_direction
         part = Pairs(direction, sources, sources, np.arange(len(src_tokens)))
-        return PairDataset([part], self.spec.layout.frames(self.vocabulary, [direction]))
+        return TypedLines([part], self.spec.layout.frames(self.vocabulary, [direction]))
 
 
 def _within(sample: dict, positions: int) -> dict:

@@ -1,6 +1,6 @@
-"""The decoder in the form that fairseq-generate and fairseq-interactive call."""
+"""The network engine in the form that fairseq-generate and fairseq-interactive call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ from ..core.directions import Direction
 from ..core.errors import UserError
 from ..core.files import write_lines
 from ..core.vocabulary import EOS, Vocabulary
-from ..decoding.decoder import Decoder
-from ..decoding.options import Hypothesis, SearchOptions
+from ..data.pairs import Example, PairDataset
+from ..decoding.engine import NetworkEngine, Translation
+from ..decoding.options import SearchOptions
 
 _UNSUPPORTED = (
     *("constraints", "prefix_size", "print_alignment", "no_repeat_ngram_size", "lm_path", "match_source_len"),
@@ -48,18 +49,38 @@ def search_options(cfg: Any, draft_weight: float | None, margin: float) -> Searc
 
 @dataclass
 class Generator:
-    decoder: Decoder
+    engine: NetworkEngine
     options: SearchOptions
     eos: int = EOS
 
+    def __call__(self, lines: Sequence[str], directions: Sequence[Direction]) -> list[list[tuple[str, Translation]]]:
+        """Each line's n best translations, with their text."""
+        sentences = self.engine.read(lines, directions)
+        found = self.engine.nbest(sentences, directions, self.options)
+        return [
+            [(self.engine.text(sentence, translation, direction), translation) for translation in translations]
+            for sentence, direction, translations in zip(sentences, directions, found, strict=True)
+        ]
 
-def as_fairseq(hypothesis: Hypothesis) -> dict:
-    return {
-        "tokens": torch.tensor([*hypothesis.ids, EOS]),
-        "score": hypothesis.score,
-        "positional_scores": torch.tensor(hypothesis.log_probs),
-        "alignment": None,
-    }
+    def as_fairseq(self, text: str, translation: Translation) -> dict:
+        """Where the text is not piece for piece what the network wrote, each piece gets the mean score."""
+        tokens = [*self.engine.vocabulary.encode([text])[0], EOS]
+        is_as_written = len(translation.log_probs) == len(tokens)
+        scores = translation.log_probs if is_as_written else [translation.score] * len(tokens)
+        return {
+            "tokens": torch.tensor(tokens),
+            "score": translation.score,
+            "positional_scores": torch.tensor(scores),
+            "alignment": None,
+        }
+
+
+class TypedLines(PairDataset):
+    """fairseq-interactive drops a batch's ids on its way to `inference_step`, but passes on its constraints."""
+
+    def collater(self, samples: list[Example]) -> dict:
+        batch = super().collater(samples)
+        return batch | {"constraints": batch["id"]}
 
 
 class Detokeniser:

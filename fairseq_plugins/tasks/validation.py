@@ -38,11 +38,10 @@ class Validation:
         if generator:
             directions = [Direction.named(name) for name in sample["directions"]]
             sources, references = zip(*(self.texts[index] for index in sample["id"].tolist()), strict=True)
-            found = generator.decoder(sources, directions, generator.options)
-            for row, reference, (_, target), (best,) in zip(rows, references, directions, found, strict=True):
+            found = generator(sources, directions)
+            for row, reference, (_, target), ((output, _),) in zip(rows, references, directions, found, strict=True):
                 if target not in self.bleu:
                     self.bleu[target] = bleu_metric(target, self.lowercase)
-                output = generator.decoder.vocabulary.decode(best.ids)
                 score = self.bleu[target].corpus_score([output], [[reference]])
                 row += [score.sys_len, score.ref_len, *score.counts, *score.totals]
         for direction, row in zip(sample["directions"], rows, strict=True):

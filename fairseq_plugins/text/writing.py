@@ -52,10 +52,10 @@ def _with_placeholders(sentence: Sentence, words: Sequence[Word]) -> list[Word]:
         elif word.start in missing and sentence.words[word.start] != MARKUP:
             missing.remove(word.start)
             kept.append(word)
-    return _with_inserted(sentence, kept, sorted(missing)) if missing else kept
+    return with_inserted(sentence, kept, sorted(missing)) if missing else kept
 
 
-def _with_inserted(sentence: Sentence, words: list[Word], places: list[int]) -> list[Word]:
+def with_inserted(sentence: Sentence, words: list[Word], places: list[int]) -> list[Word]:
     """Each goes after as many words as came from before it, with the source's spaces on both sides."""
     starts = sorted(word.start for word in words)
     merged: list[Word] = []
@@ -64,7 +64,7 @@ def _with_inserted(sentence: Sentence, words: list[Word], places: list[int]) -> 
         row = bisect_left(starts, place)
         merged += words[taken:row]
         merged.append(Word(sentence.words[place], place, place + 1))
-        if row < len(words) and words[row].space is not None:
+        if row < len(words) and words[row].space is not None and place + 1 < len(sentence):
             words[row] = words[row]._replace(space=sentence.spaces[place + 1][:1] and " ")
         taken = row
     return merged + words[taken:]

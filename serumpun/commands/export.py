@@ -20,10 +20,10 @@ def run(args: Namespace) -> None:
     from fairseq_plugins.core.files import link_or_copy, new_folder
     from fairseq_plugins.core.languages import find_language
 
+    from ..engines.network import CTRANSLATE2_FOLDER
     from ..evaluation.identifier import IDENTIFIER_FILE
     from ..export.shortlist import load_shortlists
     from ..pretrained.model import Model
-    from ..translator import CTRANSLATE2_FOLDER
 
     model = Model.load(args.model)
     spec = model.spec

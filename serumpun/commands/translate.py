@@ -60,7 +60,8 @@ def run(args: Namespace) -> None:
     names = ("to", "source", "beam", "margin", "length_penalty", "draft_weight", "top_k", "top_p", "temperature")
     options = {name: getattr(args, name) for name in names}
     options["sampling"] = args.sampling or args.top_k != 0 or args.top_p != 1
-    translator.translate([], seed=args.seed, **options)  # refuses bad options before waiting for input
+    options["seed"] = args.seed
+    translator.translate([], **options)  # refuses bad options before waiting for input
     is_typed = os.isatty(0) and total is None
     with _progress_bar(total, sys.stderr.isatty() and not is_typed) as bar:
         for window in windows:

@@ -4,11 +4,12 @@ from itertools import groupby
 from pathlib import Path
 
 import ctranslate2
+import numpy as np
 
 from fairseq_plugins.core.cores import available_cores
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.vocabulary import Vocabulary
-from fairseq_plugins.decoding.options import Hypothesis, Request, SearchOptions
+from fairseq_plugins.decoding.options import Candidate, Hypothesis, Request, SearchOptions
 
 
 class Ctranslate2Search:
@@ -39,6 +40,25 @@ class Ctranslate2Search:
         by_language = groupby(requests, key=lambda request: request.frame.language)
         return [found for _, group in by_language for found in self._search(list(group), options)]
 
+    def score(self, requests: list[Request], candidates: list[list[Candidate]]) -> list[list[list[float]]]:
+        by_language = groupby(zip(requests, candidates, strict=True), key=lambda pair: pair[0].frame.language)
+        return [found for language, group in by_language for found in self._score(language, list(group))]
+
+    def _score(self, language: int, group: list[tuple[Request, list[Candidate]]]) -> list[list[list[float]]]:
+        forced = group[0][0].frame.before_target[1:]
+        results = self.translator(language).score_batch(
+            [self._symbols(request.frame.source(request.source)) for request, own in group for _ in own],
+            [self._symbols(forced + candidate.ids) for _, own in group for candidate in own],
+            max_batch_size=1024,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        log_probs = (result.log_probs[len(forced) :] for result in results)
+        return [[np.take(next(log_probs), candidate.judged).tolist() for candidate in own] for _, own in group]
+
+    def _symbols(self, ids: list[int]) -> list[str]:
+        return [self.vocabulary.symbols[index] for index in ids]
+
     def _search(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         symbols, frame = self.vocabulary.symbols, requests[0].frame
         forced = [symbols[index] for index in frame.before_target[1:]]  # the first is the model's start token
@@ -58,10 +78,14 @@ class Ctranslate2Search:
             max_input_length=0,
             disable_unk=True,
             use_vmap=True,
+            return_scores=True,
             **(sampling if options.sampling else {}),
         )
         found = []
         for request, result in zip(requests, results, strict=True):
             ids = [self.ids[symbol] for symbol in result.hypotheses[0][len(forced) :]]
-            found.append([Hypothesis(ids[: request.max_length], 0.0, [], len(ids) >= request.max_length)])
+            total = result.scores[0] * (len(forced) + len(ids)) ** options.length_penalty
+            cut_off, ids = len(ids) >= request.max_length, ids[: request.max_length]
+            shares = [total / (len(ids) + 1)] * (len(ids) + 1)  # it tells only their sum
+            found.append([Hypothesis(ids, total / len(shares) ** options.length_penalty, shares, cut_off)])
         return found
