@@ -13,9 +13,12 @@ from fairseq_plugins.core.errors import explanation
 from .extras import explaining_missing_extras
 
 COMMANDS = {
+    "learn": "make a translator from a spreadsheet in seconds, or add to one",
+    "translate": "translate standard input, a text file or a document",
+    "ask": "list the words of a text whose translations would help the most",
+    "forget": "take a wrong sentence or term out of a model",
     "recipe": "run a whole experiment: corpus, nusax, ccmatrix, pretrain, ablation, massive or demo",
     "prepare": "clean and binarise a corpus",
-    "translate": "translate standard input or a file",
     "score": "BLEU, chrF2 and off-target rate of a file or a folder of translations",
     "import": "convert IndoBART or mBART-50, add languages, trim the vocabulary",
     "export": "write a model for transformers or CTranslate2",
@@ -43,8 +46,8 @@ def _run(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog=f"serumpun {name}", description=COMMANDS[name])
     module = import_module(f"serumpun.commands.{name.replace('-', '_').replace('import', 'import_')}")
     module.arguments(parser)
-    # Only intermixed parsing finds translate's optional FILE after its options.
-    module.run(parser.parse_intermixed_args(options) if name == "translate" else parser.parse_args(options))
+    # Only intermixed parsing finds files after the options, and it cannot pass a recipe's options on.
+    module.run(parser.parse_args(options) if name == "recipe" else parser.parse_intermixed_args(options))
     sys.stdout.flush()
 
 

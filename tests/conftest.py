@@ -94,3 +94,19 @@ def demo(built_once):
         (folder / "output.txt").write_text(recipe("demo", "--work", folder / name).ok().stdout)
 
     return built_once("demo", build) / name
+
+
+@pytest.fixture(scope="session")
+def learnt(built_once, corpus):
+    """A model with lexicons alone."""
+
+    def build(folder):
+        serumpun("learn", corpus / "train.csv", "--directions", "centred", "--model", folder / "model").ok()
+
+    return built_once("learnt", build) / "model"
+
+
+@pytest.fixture
+def own_copy(learnt, tmp_path):
+    """Of `learnt`, to teach."""
+    return shutil.copytree(learnt, tmp_path / "own copy")

@@ -1,7 +1,7 @@
 """The lexicon engine, and its one file. preprocess/lexicon/learning.py learns it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -88,6 +88,9 @@ class Lexicons:
     def knows(self, word: str, direction: Direction) -> bool:
         """Whether a translation of the word, which is in lower case, was ever given."""
         return bool(self.family.counts(direction, word))
+
+    def word_counts(self, language: str) -> Mapping[str, float]:
+        return self.family.languages[language].counts
 
     def log_likelihood(self, words: Sequence[str], language: str) -> float:
         """Of words in lower case, by their frequencies or else by their spelling. Marks do not count."""

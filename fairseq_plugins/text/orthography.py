@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -70,7 +70,7 @@ class Orthography:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Orthography":
-        return cls(**stored | {"apostrophe_words": frozenset(stored["apostrophe_words"])})
+        return replace(cls(**stored), apostrophe_words=frozenset(stored["apostrophe_words"]))
 
     def respell(self, word: str) -> str:
         return _ANY_APOSTROPHE.sub(self.apostrophe, word) if self.apostrophe else word

@@ -1,4 +1,6 @@
-"""Splitting a paragraph into its sentences."""
+"""Splitting a line into its cells and its sentences."""
+
+from collections.abc import Iterable
 
 import regex
 
@@ -7,12 +9,26 @@ from .protected import spans_in_line
 
 # The scripts that have no spaces have full stops of their own.
 _END = regex.compile(r"(?:[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}\"']{0,3}\s+|[。！？][\p{Pe}\p{Pf}]{0,3})(?=\S)")
+_TAB = regex.compile(r"(?<=\S)[^\S\t]*+\t\s*+(?=\S)")
 _LAST_WORD = regex.compile(r"[\w.]{0,20}$")
+
+
+def split_passages(passages: Iterable[str]) -> list[str]:
+    """Into the sentences of their cells: the units that people review, and that the memory finds again."""
+    return [sentence for passage in passages for cell in split_cells(passage) for sentence in split_sentences(cell)]
+
+
+def split_cells(line: str) -> list[str]:
+    """No word may move across a tab. Each part has the white space after it, so that they join to `line`."""
+    return _cut(line, [match.end() for match in _TAB.finditer(line)] if "\t" in line else [])
 
 
 def split_sentences(text: str) -> list[str]:
     """Each with the white space after it, so that they join to `text`."""
-    ends = [match.end() for match in _END.finditer(text) if _ends_sentence(text, *match.span())]
+    return _cut(text, [match.end() for match in _END.finditer(text) if _ends_sentence(text, *match.span())])
+
+
+def _cut(text: str, ends: list[int]) -> list[str]:
     if not ends:
         return [text]
     inside_spans = {place for span in spans_in_line(text) for place in range(span.start + 1, span.end)}

@@ -36,7 +36,7 @@ def write(sentence: Sentence, words: Sequence[Word], target: Orthography, is_cas
         for row, word in enumerate(placed):
             if word.text in PLACEHOLDERS:
                 texts[row] = sentence.protected[word.start]
-    return Written(_spaces(sentence, placed), texts, placed)
+    return Written(spaces_before(sentence, placed), texts, placed)
 
 
 # Protected spans
@@ -73,7 +73,7 @@ def with_inserted(sentence: Sentence, words: list[Word], places: list[int]) -> l
 # Spaces
 
 
-def _spaces(sentence: Sentence, words: list[Word]) -> list[str]:
+def spaces_before(sentence: Sentence, words: list[Word]) -> list[str]:
     """White space stays in its position, also where the words around it change places."""
     starts = sorted([word.start for word in words])
     spaces = [
@@ -85,7 +85,7 @@ def _spaces(sentence: Sentence, words: list[Word]) -> list[str]:
     if not all([word.text for word in words]):
         _close_gaps(spaces, words)
     if sentence.spaces and (sentence.spaces[0] or not _ORDINARY_SPACES.issuperset(sentence.spaces)):
-        for row, space in _unusual_spaces(sentence, starts).items():
+        for row, space in _unusual_spaces(sentence, words, starts).items():
             spaces[row] = space
     return spaces
 
@@ -104,12 +104,13 @@ def _close_gaps(spaces: list[str], words: list[Word]) -> None:
             before_gap = None
 
 
-def _unusual_spaces(sentence: Sentence, starts: list[int]) -> dict[int, str]:
+def _unusual_spaces(sentence: Sentence, words: list[Word], starts: list[int]) -> dict[int, str]:
     """Indents, tabs, no-break spaces and longer runs, by the row of the output that they stand before."""
     found: dict[int, str] = {}
     for place, space in enumerate(sentence.spaces):
         if space not in _ORDINARY_SPACES or (space and not place):
-            row = min(bisect_left(starts, place), len(starts) - 1)
+            later = range(bisect_left(starts, place), len(words))
+            row = next((row for row in later if words[row].text), len(words) - 1)
             found[row] = found.get(row, "") + space
     return found
 

@@ -7,8 +7,13 @@ from fairseq_plugins.core.errors import UserError
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
-    parser.add_argument("--format", required=True, choices=("ctranslate2", "huggingface"))
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+    parser.add_argument(
+        "--format",
+        required=True,
+        choices=("ctranslate2", "huggingface", "tmx"),
+        help="tmx: the sentences that people gave it",
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="for tmx, a file")
     parser.add_argument("--to", metavar="LANGUAGE", help="only this target (default: each, in a folder of its own)")
     parser.add_argument("--from", dest="source", metavar="LANGUAGE", help="huggingface: for a model with source tags")
     parser.add_argument("--quantization", choices=("float32", "int8"), default="float32", help="for ctranslate2")
@@ -16,13 +21,27 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..model import Model
+
+    model = Model.open(args.model)
+    if args.format == "tmx":
+        from ..review.tmx import export_tmx
+
+        print(f"Wrote {args.out}, with {export_tmx(model, args.out):,} units.")
+    elif not model.has_network or model.is_export:
+        raise UserError(f"{args.model} has no network to export. `serumpun translate` opens it as it is.")
+    else:
+        _export_network(args)
+
+
+def _export_network(args: Namespace) -> None:
     from fairseq_plugins.core.directions import Direction
     from fairseq_plugins.core.files import link_or_copy, new_folder
     from fairseq_plugins.core.languages import find_language
 
-    from ..engines.network import CTRANSLATE2_FOLDER
     from ..evaluation.identifier import IDENTIFIER_FILE
     from ..export.shortlist import load_shortlists
+    from ..model import CTRANSLATE2_FOLDER
     from ..pretrained.model import Model
 
     model = Model.load(args.model)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fairseq_plugins.core.errors import UserError
 
-from .shared import add_reading, positive, read_options
+from .shared import add_filters, add_reading, positive, read_filters, read_options
 
 if TYPE_CHECKING:
     from fairseq_plugins.core.manifest import Manifest
@@ -42,9 +42,7 @@ def arguments(parser: ArgumentParser) -> None:
         help="train in lower case; output takes the source's capitals. auto: "
         "if the corpus is small and all its scripts have them",
     )
-    parser.add_argument("--max-length", type=positive, default=2000, metavar="N", help="characters (default: 2000)")
-    parser.add_argument("--max-ratio", type=float, default=3.0, metavar="R", help="of the sides' lengths (default: 3)")
-    parser.add_argument("--min-score", type=float, metavar="S", help="lowest CCMatrix score to keep")
+    add_filters(parser)
     parser.add_argument("--workers", type=positive, metavar="N", help="default: all cores, up to 16")
 
 
@@ -52,14 +50,14 @@ def run(args: Namespace) -> None:
     from tabulate import tabulate
 
     from fairseq_plugins.core.cores import available_cores
-    from preprocess.cleaning import Filters, describe_drops
+    from preprocess.cleaning import describe_drops
     from preprocess.prepare import Settings, prepare
 
     if not (args.train or args.mono):
         raise UserError("Give the training text with --train FILE...")
     if bool(args.adapt) != bool(args.adapted_out):
         raise UserError("--adapt and --adapted-out go together.")
-    filters = Filters(args.max_length, args.max_ratio, args.min_score)
+    filters = read_filters(args)
     workers = args.workers or available_cores()
     settings = Settings(
         read_options(args),

@@ -55,14 +55,11 @@ def _file(args: Namespace) -> tuple[dict, str]:
     ]
     if args.model:
         from fairseq_plugins.core.languages import find_language
-        from fairseq_plugins.core.spec import load_spec
 
-        from ..evaluation.identifier import Identifier
+        from ..model import Model
 
-        language, identifier = (
-            find_language(args.to, load_spec(args.model[0])[0].languages),
-            Identifier.load(args.model[0]),
-        )
+        model = Model.open(args.model[0])
+        language, identifier = find_language(args.to, model.languages), model.identifier()
         missed, wrong = (off_target(identifier.identify(text), language) for text in (hypotheses, references))
         scores |= {"off_target": missed, "identifier_accuracy": 100 - wrong}
         lines.append(f"Off-target {missed:.1f}%, by an identifier that recognises {100 - wrong:.1f}% of the references")

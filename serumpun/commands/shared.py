@@ -4,6 +4,7 @@ from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from preprocess.cleaning import Filters
     from preprocess.readers.base import ReadOptions
 
 
@@ -46,6 +47,18 @@ def add_columns(parser: ArgumentParser) -> None:
         "* is the language in the file's name, and - skips the column",
     )
     add_encoding(parser)
+
+
+def add_filters(parser: ArgumentParser) -> None:
+    parser.add_argument("--max-length", type=positive, default=2000, metavar="N", help="characters (default: 2000)")
+    parser.add_argument("--max-ratio", type=float, default=3.0, metavar="R", help="of the sides' lengths (default: 3)")
+    parser.add_argument("--min-score", type=float, metavar="S", help="lowest CCMatrix score to keep")
+
+
+def read_filters(args: Namespace) -> "Filters":
+    from preprocess.cleaning import Filters
+
+    return Filters(args.max_length, args.max_ratio, args.min_score)
 
 
 def read_options(args: Namespace, languages: list[str] | None = None) -> "ReadOptions":

@@ -1,29 +1,32 @@
-import os
-import queue
-import sys
-import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fairseq_plugins.decoding.options import MARGIN
 
 from .shared import add_encoding, positive
 
-if TYPE_CHECKING:
-    from tqdm import tqdm
-
-_WINDOW, _WINDOW_CHARACTERS = 2000, 400_000  # how much is translated at once, sorted by length
+_OPTIONS = "to source engine beam margin length_penalty draft_weight top_k top_p temperature seed".split()
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
-    parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="default: standard input")
+    parser.add_argument(
+        "file",
+        type=Path,
+        nargs="?",
+        metavar="FILE",
+        help="lines of text, or .docx, .xlsx, .html, .md, .srt, .vtt or .po (default: standard input)",
+    )
     parser.add_argument("--to", required=True, metavar="LANGUAGE")
     parser.add_argument("--from", dest="source", metavar="LANGUAGE", help="default: detected for each line")
-    parser.add_argument("--beam", type=positive, default=4, help="default: 4")
-    parser.add_argument(
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    parser.add_argument("--review", type=Path, metavar="SHEET.xlsx", help="also write a sheet for someone to correct")
+    parser.add_argument("--json", action="store_true", help="give each word's source, confidence and alternatives")
+    parser.add_argument("--engine", choices=("lexicon", "network"), help="default: the model's choice")
+    add_encoding(parser)
+    network = parser.add_argument_group("for a network")
+    network.add_argument("--beam", type=positive, default=4, help="default: 4")
+    network.add_argument(
         "--beam-margin",
         dest="margin",
         type=float,
@@ -31,76 +34,21 @@ def arguments(parser: ArgumentParser) -> None:
         metavar="NATS",
         help="drop hypotheses this far behind the best; inf keeps all (default: %(default)s)",
     )
-    parser.add_argument("--length-penalty", type=float, default=1.0, help="higher favours longer output (default: 1)")
-    parser.add_argument("--draft-weight", type=float, help="0 for the network alone (default: the model's)")
-    parser.add_argument("--sampling", action="store_true", help="sample instead of searching")
-    parser.add_argument("--top-k", type=int, default=0, metavar="K", help="sample from the K likeliest pieces")
-    parser.add_argument("--top-p", type=float, default=1.0, metavar="P", help="sample from this probability mass")
-    parser.add_argument("--temperature", type=float, default=1.0)
-    parser.add_argument("--seed", type=int, default=1, help="for sampling (default: 1)")
-    parser.add_argument("--device", choices=("cpu", "cuda"), help="default: a GPU if there is one")
-    add_encoding(parser)
+    network.add_argument("--length-penalty", type=float, default=1.0, help="higher favours longer output (default: 1)")
+    network.add_argument("--draft-weight", type=float, help="0 for the network alone (default: the model's)")
+    network.add_argument("--sampling", action="store_true", help="sample instead of searching")
+    network.add_argument("--top-k", type=int, default=0, metavar="K", help="sample from the K likeliest pieces")
+    network.add_argument("--top-p", type=float, default=1.0, metavar="P", help="sample from this probability mass")
+    network.add_argument("--temperature", type=float, default=1.0)
+    network.add_argument("--seed", type=int, default=1, help="for sampling (default: 1)")
+    network.add_argument("--device", choices=("cpu", "cuda"), help="default: a GPU if there is one")
 
 
 def run(args: Namespace) -> None:
-    from preprocess.readers.base import InputFile, decoded_lines
-
+    from ..files.translating import FileJob, Outputs
     from ..translator import Translator
 
-    total = None
-    if args.file and str(args.file) != "-":
-        lines = InputFile(args.file).lines(args.encoding)
-        if args.file.is_file():  # so that a bad line is found before the wait, and before any output
-            total = sum(1 for _ in InputFile(args.file).lines(args.encoding))
-    else:
-        # A reader of its own: Python aborts at exit if a thread is still waiting on sys.stdin.
-        lines = decoded_lines(open(0, "rb", closefd=False), "standard input", args.encoding)  # noqa: SIM115
-    windows = _windows(lines)
-    translator = Translator.load(args.model, args.device)
-    names = ("to", "source", "beam", "margin", "length_penalty", "draft_weight", "top_k", "top_p", "temperature")
-    options = {name: getattr(args, name) for name in names}
+    options = {name: getattr(args, name) for name in _OPTIONS}
     options["sampling"] = args.sampling or args.top_k != 0 or args.top_p != 1
-    options["seed"] = args.seed
-    translator.translate([], **options)  # refuses bad options before waiting for input
-    is_typed = os.isatty(0) and total is None
-    with _progress_bar(total, sys.stderr.isatty() and not is_typed) as bar:
-        for window in windows:
-            translations = translator.translate(window, progress=bar.update, **options)
-            with bar.external_write_mode():
-                print(*translations, sep="\n", flush=True)
-
-
-def _progress_bar(total: int | None, is_shown: bool) -> "tqdm":
-    from tqdm import tqdm
-
-    style = "{percentage:3.0f}%|{bar}| of {total} lines, {remaining} left" if total else "{n} lines"
-    return tqdm(total=total, bar_format=f"translated {style}", leave=not sys.stdout.isatty(), disable=not is_shown)
-
-
-def _windows(lines: Iterator[str]) -> Iterator[list[str]]:
-    """As many lines as have arrived: large batches from a file, and an answer at once in a pipe."""
-    arrived: queue.Queue[str | Exception | None] = queue.Queue(_WINDOW)
-
-    def read() -> None:
-        try:
-            for line in lines:
-                arrived.put(line)
-            arrived.put(None)
-        except Exception as error:
-            arrived.put(error)
-
-    def take() -> Iterator[list[str]]:
-        window, size = list[str](), 0
-        while isinstance(item := arrived.get(), str):
-            window.append(item)
-            size += len(item)
-            if arrived.empty() or len(window) == _WINDOW or size > _WINDOW_CHARACTERS:
-                yield window
-                window, size = [], 0
-        if window:
-            yield window
-        if item:
-            raise item
-
-    threading.Thread(target=read, daemon=True).start()
-    return take()
+    job = FileJob(Translator.load(args.model, args.device), options, Outputs(args.out, args.review, args.json))
+    job.run(None if str(args.file) == "-" else args.file, args.encoding)

@@ -9,8 +9,7 @@ from fairseq_plugins.decoding.options import Search
 from fairseq_plugins.lexicon.lexicons import Lexicons
 
 from ..extras import explaining_missing_extras
-
-CTRANSLATE2_FOLDER = "ctranslate2"
+from ..model import CTRANSLATE2_FOLDER
 
 
 def open_network(folder: Path, lexicons: Lexicons | None, device: str | None) -> NetworkEngine:

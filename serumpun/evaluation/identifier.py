@@ -70,11 +70,14 @@ class Identifier:
         if not _is_whole(folder / IDENTIFIER_FILE):
             raise UserError("The language identifier was cut short. Free some disk space, and run the command again.")
 
-    def ranked(self, lines: Sequence[str]) -> list[list[str]]:
-        """For each line, the languages from likeliest to least likely."""
-        labels, _ = self.model.predict([_features(line) for line in lines], k=-1)
-        return [[label.removeprefix(_LABEL) for label in ranking] for ranking in labels]
+    def chances(self, lines: Sequence[str]) -> list[list[tuple[str, float]]]:
+        """For each line, the languages with their chances, the likeliest first."""
+        labels, chances = self.model.predict([_features(line) for line in lines], k=-1)
+        return [
+            [(label.removeprefix(_LABEL), min(float(chance), 1.0)) for label, chance in zip(*found, strict=True)]
+            for found in zip(labels, chances, strict=True)
+        ]
 
     def identify(self, lines: Sequence[str]) -> list[str]:
         """A blank line is in no language."""
-        return [ranking[0] if line.strip() else "" for line, ranking in zip(lines, self.ranked(lines), strict=True)]
+        return [found[0][0] if line.strip() else "" for line, found in zip(lines, self.chances(lines), strict=True)]

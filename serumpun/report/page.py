@@ -4,14 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
 from fairseq_plugins.core.languages import language_name
 
 from ..evaluation.results import Run
 from . import comparison, examples, figures, run_tables, summary
+from .rendering import render
 
-MARK = '<meta name="generator" content="serumpun">'
 _RANKED_SENTENCES = 4000  # in a whole report, for choosing examples
 
 
@@ -54,11 +52,7 @@ class Report:
         self.languages = {code: language_name(code) for run in runs for code in run.results["languages"]}
 
     def html(self) -> str:
-        loader = jinja2.FileSystemLoader(Path(__file__).parent)
-        environment = jinja2.Environment(
-            loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-        )
-        return environment.get_template("page.html").render(vars(self))
+        return render("page.html", **vars(self))
 
     def export(self, folder: Path, figure_format: str) -> None:
         for table in self.comparisons:

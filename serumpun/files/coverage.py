@@ -1,0 +1,35 @@
+"""How much of a text the model knew."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..translation import COPY, MEMORY, Translation
+
+
+@dataclass
+class Coverage:
+    words: int = 0
+    known: int = 0
+    doubtful: int = 0
+    remembered: int = 0  # passages
+    copied: int = 0
+
+    def add(self, translations: Sequence[Translation]) -> None:
+        for translation in translations:
+            if translation.origin == COPY:
+                self.copied += bool(translation.text)
+                continue
+            words = [phrase for phrase in translation.phrases if phrase.is_word]
+            self.words += len(words)
+            self.known += sum(phrase.is_known for phrase in words)
+            self.doubtful += sum(phrase.is_doubtful for phrase in words)
+            self.remembered += translation.origin == MEMORY
+
+    def __str__(self) -> str:
+        known, doubtful = (count / max(self.words, 1) for count in (self.known, self.doubtful))
+        said = [f"The model knew {known:.0%} of the {self.words:,} words, and doubts {doubtful:.0%} of what it wrote."]
+        if self.remembered:
+            said.append(f"Passages that a person had translated before: {self.remembered:,}.")
+        if self.copied:
+            said.append(f"Passages in the target language already, which were copied: {self.copied:,}.")
+        return " ".join(said)
