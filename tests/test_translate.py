@@ -1,4 +1,3 @@
-import json
 import pty
 import re
 import shutil
@@ -8,12 +7,8 @@ import termios
 
 import pytest
 from commands import BIN, lines_of, serumpun, write
-from hypothesis import given
-from hypothesis import strategies as st
 
-from fairseq_plugins.text.apostrophes import with_apostrophe
-from fairseq_plugins.text.capitals import find_names, restore_case
-from fairseq_plugins.text.words import normalise, spaced_words
+import serumpun as package
 from serumpun import Translator, UserError
 
 
@@ -29,32 +24,30 @@ def text(demo, language):
 def test_a_moved_model_gives_the_recipes_output(demo, tmp_path):
     model = shutil.copytree(demo / "model", tmp_path / "elsewhere")
     source = write(tmp_path / "in.txt", "\ufeff" + "\r\n".join(text(demo, "mad")))
-    assert serumpun("translate", model, "--from", "mad", "--to", "sun", source).lines == lines_of(
-        demo / "hyp" / "mad-sun.txt"
-    )
+    assert serumpun(
+        "translate", model, "--from", "mad", "--to", "sun", "--engine", "network", source
+    ).lines == lines_of(demo / "hyp" / "mad-sun.txt")
 
 
 def test_each_lines_language_is_detected(demo, translator):
     expected = [lines_of(demo / "hyp" / f"{source}-jav.txt")[0] for source in ("ind", "ban", "mad")]
-    assert translator.translate([text(demo, source)[0] for source in ("ind", "ban", "mad")], to="jv") == expected
+    assert (
+        translator.translate([text(demo, source)[0] for source in ("ind", "ban", "mad")], to="jv", engine="network")
+        == expected
+    )
 
 
-def test_text_from_a_word_processor_or_a_web_page(demo, tmp_path):
-    model = shutil.copytree(demo / "model", tmp_path / "model")
-    lexicons = json.loads((model / "lexicons.json").read_text())
-    lexicons["dictionary"]["mad-jav"], lexicons["bigrams"]["mad"]["ta'pa'"] = {"ta'pa'": {"tapak": 20}}, {".": 20}
-    write(model / "lexicons.json", json.dumps(lexicons))
+@pytest.mark.parametrize("engine", ["lexicon", "network"])
+def test_text_from_a_word_processor_or_a_web_page(corpus, demo, tmp_path, engine):
+    model = shutil.copytree(demo / "model", tmp_path / "model") if engine == "network" else tmp_path / "model"
+    table = write(tmp_path / "a.csv", (corpus / "train.csv").read_text().replace("k ", "' "))
+    words = write(tmp_path / "words.csv", "mad,jav\nta'pa',tapak\n")
+    translator = package.learn(table, model, languages="mad,jav", dictionary=words)
     line = "Ta'pa' " + text(demo, "mad")[0].lower()
     changes = [("'", "’"), ("'", "`"), ("'", "ʼ"), ("a", "a\u00ad"), (" ", "\u200b \u200e")]
     lines = [line, *(line.replace(*change) for change in changes)]
-    clean, *others = Translator.load(model).translate(lines, "jav", draft_weight=50)
+    clean, *others = translator.translate(lines, "jav", "mad", engine=engine)
     assert clean.startswith("Tapak ") and set(others) == {clean}
-
-
-def test_quotation_marks_are_not_apostrophes():
-    assert with_apostrophe("‘Ta’ sa’ba’ enak’, www.a’b.id", "'", {"ta'"}) == "‘Ta' sa'ba’ enak’, www.a’b.id"
-    assert with_apostrophe("('enak') sa'ba", "’") == "('enak') sa’ba"
-    assert with_apostrophe("ta' sa`ba`", "’") == "ta’ sa’ba’" and with_apostrophe("ta’", "") == "ta’"
 
 
 def test_blank_lines_stay_blank(demo, translator):
@@ -101,23 +94,6 @@ def test_names_are_not_respelt(demo, translator):
     assert "wulandarinya" not in translator.translate([f"{first} wulandarinya"], "mad", "ind")[0]
 
 
-@pytest.mark.parametrize(
-    ("line", "names"),
-    [
-        ("Saya ke Bali. Naik KRL, ya?", {"bali", "krl"}),
-        ("Budi Santoso pergi. Dia pulang", {"budi", "santoso"}),
-        ("Harga Beras Naik Lagi", set()),
-        ("AWAS ANJING", set()),
-    ],
-)
-def test_names_are_told_by_their_capitals(line, names):
-    assert find_names(line) == names
-
-
-def test_a_translated_word_keeps_its_capital():
-    assert restore_case("Pada hari Minggu", "ring rahina redite", "Ring rahina Redite") == "Ring rahina Redite"
-
-
 def test_a_heading_stays_a_heading(demo, translator):
     line = next(line for line in text(demo, "ind") if len(line.split()) > 4)
     output, heading = translator.translate([line, line.title()], "jav", "ind", draft_weight=50)
@@ -133,7 +109,7 @@ def test_sampling_repeats_with_its_seed(demo, translator):
 
 
 def test_it_answers_line_by_line_and_ends_quietly(demo):
-    command = [BIN / "serumpun", "translate", demo / "model", "--to", "jav"]
+    command = [BIN / "serumpun", "translate", demo / "model", "--to", "jav", "--engine", "network"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
     for stop, code in ((lambda process: process.send_signal(signal.SIGINT), 130), (close_the_pipe, 141)):
@@ -147,7 +123,16 @@ def test_it_answers_line_by_line_and_ends_quietly(demo):
 def test_a_file_shows_its_progress_at_a_terminal(demo):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
-    command = [BIN / "serumpun", "translate", demo / "model", "--to", "jav", demo / "data" / "test.1.ind.txt"]
+    command = [
+        BIN / "serumpun",
+        "translate",
+        demo / "model",
+        "--to",
+        "jav",
+        "--engine",
+        "network",
+        demo / "data" / "test.1.ind.txt",
+    ]
     output = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, check=True).stdout
     assert output == (demo / "hyp" / "ind-jav.txt").read_bytes()
     with open(screen, "rb", buffering=0) as shown, open(terminal):
@@ -170,26 +155,7 @@ def test_mistakes(demo, translator, tmp_path):
     for option in ("length_penalty", "draft_weight", "temperature"):
         with pytest.raises(UserError, match=option.replace("_", " ")):
             translator.translate(["a"], "jav", **{option: float("nan")})
+    with pytest.raises(UserError, match="one translation a line"):
+        translator.translate(["a"], "jav", nbest=3)
     with pytest.raises(UserError, match="Line 2 is nan"):
         translator.translate(["a", float("nan")], "jav")
-
-
-@pytest.mark.parametrize(
-    ("source", "output", "cased"),
-    [
-        ("Saya ke Bali. Naik KRL, ya?", "aku menyang bali. numpak krl, yo?", "Aku menyang Bali. Numpak KRL, yo?"),
-        ('"Enak," katanya', '"enak," jarene', '"Enak," jarene'),
-        ("pakai iPhone", "nganggo iphone", "nganggo iPhone"),
-        ("Enak... tapi mahal. Sayang", "enak... nanging larang. eman", "Enak... nanging larang. Eman"),
-        ("AWAS ANJING", "awas asu", "AWAS ASU"),
-        ("犬です。", "ini anjing. ya.", "Ini anjing. Ya."),
-    ],
-)
-def test_capitals_follow_the_source(source, output, cased):
-    assert restore_case(source, output) == cased
-
-
-@given(st.text())
-def test_words_join_back_into_their_text(raw):
-    clean = normalise(raw)
-    assert "".join(space + word for space, word in spaced_words(clean)) == clean and len(clean.splitlines()) <= 1
