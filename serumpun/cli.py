@@ -46,8 +46,8 @@ def _run(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog=f"serumpun {name}", description=COMMANDS[name])
     module = import_module(f"serumpun.commands.{name.replace('-', '_').replace('import', 'import_')}")
     module.arguments(parser)
-    # Only intermixed parsing finds files after the options, and it cannot pass a recipe's options on.
-    module.run(parser.parse_args(options) if name == "recipe" else parser.parse_intermixed_args(options))
+    # Only intermixed parsing finds optional files after the options.
+    module.run(parser.parse_intermixed_args(options) if name in ("learn", "translate") else parser.parse_args(options))
     sys.stdout.flush()
 
 

@@ -5,7 +5,7 @@ from fairseq_plugins.decoding.options import MARGIN
 
 from .shared import add_encoding, positive
 
-_OPTIONS = "to source engine beam margin length_penalty draft_weight top_k top_p temperature seed".split()
+_OPTIONS = "to source engine beam margin length_penalty draft_weight top_k top_p temperature seed batch_tokens".split()
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -41,7 +41,8 @@ def arguments(parser: ArgumentParser) -> None:
     network.add_argument("--top-p", type=float, default=1.0, metavar="P", help="sample from this probability mass")
     network.add_argument("--temperature", type=float, default=1.0)
     network.add_argument("--seed", type=int, default=1, help="for sampling (default: 1)")
-    network.add_argument("--device", choices=("cpu", "cuda"), help="default: a GPU if there is one")
+    network.add_argument("--device", choices=("cpu", "cuda", "mps"), help="default: a GPU if there is one")
+    network.add_argument("--batch-tokens", type=positive, default=0, metavar="N", help="default: by the memory")
 
 
 def run(args: Namespace) -> None:
