@@ -10,7 +10,7 @@ from pathlib import Path
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.files import new_folder
 from fairseq_plugins.core.languages import MAX_LANGUAGES
-from fairseq_plugins.core.manifest import SPLITS, Manifest
+from fairseq_plugins.core.manifest import SPLITS, SYNTHETIC, Manifest
 from fairseq_plugins.core.spec import SPEC_FILE, load_spec
 from fairseq_plugins.core.vocabulary import MASK, Vocabulary, tag
 
@@ -37,7 +37,7 @@ class Settings:
 
 
 def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) -> Manifest:
-    """`paths` has the files of train, valid, test and mono."""
+    """`paths` has the files of train, valid, test, mono and synthetic."""
     sources = _find_sources(paths, settings.reading)
     training = sources["train"] + sources["mono"]
     found = list(dict.fromkeys(language for source in training for language in source.languages))
@@ -63,6 +63,8 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
             text.hold_out([split for split in ("valid", "test") if not sources[split]], source, widest)
         for source in training:
             text.add_training(source)
+        for source in sources[SYNTHETIC]:
+            text.add_synthetic(source)
         for language in languages:
             if not text.kept["train", language]:
                 reasons = describe_drops(text.drops("train", language)) or "nothing"
@@ -83,11 +85,11 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
 
 def _find_sources(paths: Mapping[str, Sequence[Path]], options: ReadOptions) -> dict[str, list[Source]]:
     """The training files name the languages, and the others follow them."""
-    sources = {name: find_sources(paths[name], options, name == "mono") for name in (*SPLITS, "mono")}
+    sources = {name: find_sources(paths[name], options, name == "mono") for name in (*SPLITS, "mono", SYNTHETIC)}
     training = name_sources(sources["train"] + sources["mono"], options.wanted)
     parallel = len(sources["train"])
-    evaluation = {split: name_sources(sources[split], codes_of(training)) for split in ("valid", "test")}
-    return {"train": training[:parallel], "mono": training[parallel:], **evaluation}
+    others = {split: name_sources(sources[split], codes_of(training)) for split in ("valid", "test", SYNTHETIC)}
+    return {"train": training[:parallel], "mono": training[parallel:], **others}
 
 
 def _lower_case_helps(manifest: Manifest) -> bool:

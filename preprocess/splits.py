@@ -1,13 +1,16 @@
 """The first pass of `prepare`: sorting rows into training, validation and test, and keeping those apart."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.errors import UserError
-from fairseq_plugins.core.manifest import SPLITS, Corpus, Manifest
+from fairseq_plugins.core.languages import match_language
+from fairseq_plugins.core.manifest import SPLITS, SYNTHETIC, Corpus, Manifest
 
 from .cleaning import Block, Cleaner, Dropped, Filters, KeySet
 from .parallel import ordered_map
@@ -15,6 +18,7 @@ from .readers.base import Source
 
 MAX_HELD_OUT = 1000  # rows of each corpus, for each of validation and test
 _DISTINCTIVE = 30  # bytes. Shorter sentences recur by chance
+_ONE_WAY = re.compile(r"(\w+)-to-(\w+)")
 
 
 class SplitWriter:
@@ -25,7 +29,8 @@ class SplitWriter:
         self.evaluated, self.seen = KeySet(), KeySet()
         self.held_out = KeySet()
         self.kept: Counter[tuple[str, str]] = Counter()
-        self.dropped: dict[str, Dropped] = {split: Counter() for split in SPLITS}
+        self.dropped: dict[str, Dropped] = defaultdict(Counter, {split: Counter() for split in SPLITS})
+        self.corpora: dict[tuple, Corpus] = {}  # by split, languages and the one direction that they serve, if so
         self.notes: list[str] = []
         self.shifts: list[str] = []  # the first in each source
 
@@ -45,13 +50,16 @@ class SplitWriter:
     def _is_evaluated(self, block: Block) -> np.ndarray:
         return np.asarray(self.evaluated.holds(block.pair_keys()).any(0))
 
-    def add_evaluation(self, split: str, source: Source) -> None:
+    def _check_languages(self, source: Source) -> None:
         if extra := [language for language in source.languages if language not in self.manifest.languages]:
             self.notes.append(f"{source.name}: skipped {', '.join(extra)}, which the training files lack")
         if len(source.languages) - len(extra) < 2:
             raise UserError(
                 f"{source.name} has fewer than two of the training languages, {', '.join(self.manifest.languages)}."
             )
+
+    def add_evaluation(self, split: str, source: Source) -> None:
+        self._check_languages(source)
         for block in self._blocks(source, None):
             self._write_evaluation(split, block)
 
@@ -102,18 +110,30 @@ class SplitWriter:
             self._write("train", block)
         self.shifts += filter(None, [first_shift])
 
-    def _write(self, split: str, block: Block) -> None:
+    def add_synthetic(self, source: Source) -> None:
+        """Machine-made pairs, after all others. They are never held out, and hold no sentence that is evaluated."""
+        self._check_languages(source)
+        one_way = _named_direction(source)
+        if one_way:
+            self.notes.append(f"{source.name}: by its name, serves only {one_way}")
+        for block in self._blocks(source, self.filters):
+            block.drop_cells(self.evaluated.holds(block.hashes), "in validation or test")
+            block.drop_unpaired()
+            block.drop_rows(self.seen.add(block.row_keys()), "duplicate")
+            self._write(SYNTHETIC, block, one_way)
+
+    def _write(self, split: str, block: Block, one_way: Direction | None = None) -> None:
         self.dropped[split].update(block.dropped)
         if not len(block.cells):
             return
         languages = [language for language in self.manifest.languages if language in block.languages]
-        others = self.manifest.holding(split)
-        corpus = next((corpus for corpus in others if corpus.languages == languages), None)
+        corpus = self.corpora.get(key := (split, *languages, one_way))
         if corpus is None:
-            corpus = Corpus(split, len(others) + 1, languages, 0, [f"{a}-{b}" for a in languages for b in languages])
-            self.manifest.corpora.append(corpus)
+            number = len(self.manifest.holding(split)) + 1
+            corpus = Corpus(split, number, languages, 0, [f"{a}-{b}" for a in languages for b in languages])
+            self.manifest.corpora.append(self.corpora.setdefault(key, corpus))
         if corpus.unpaired:
-            paired = {f"{first}-{second}" for first, second in block.language_pairs()}
+            paired = {"-".join(pair) for pair in block.language_pairs() if one_way in (None, pair)}
             corpus.unpaired = [name for name in corpus.unpaired if name not in paired]
         corpus.rows += len(block.cells)
         for language in languages:
@@ -135,6 +155,15 @@ class SplitWriter:
                 }
                 for language in self.manifest.languages
             }
-            for split in SPLITS
+            for split in self.dropped
         }
         return {"splits": counts, "symbols": symbols, "notes": self.notes + self.shifts}
+
+
+def _named_direction(source: Source) -> Direction | None:
+    """As in ja-to-ms/text.ja. Back-translated pairs must not teach a model to write the machine's side."""
+    for labels in reversed(_ONE_WAY.findall(source.name)):
+        first, second = (match_language(label, source.languages) for label in labels)
+        if first and second and first != second:
+            return Direction(first, second)
+    return None

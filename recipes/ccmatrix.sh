@@ -17,6 +17,7 @@ Trains from one source into two similar targets (Poncelas and Effendi). Defaults
   --min-score S          the lowest CCMatrix score to keep
   --vocab-size N         when training from scratch
 END
+  more_text_help
   reading_help
   common_help
 }
@@ -79,13 +80,13 @@ find_archives() { # they may lie anywhere under --data
 
 [[ -n $data ]] || fetch_corpora
 if [[ -n $(find -L "$data" -name '*.zip' 2>/dev/null) ]]; then find_archives; else assign find-splits "$data"; fi
-large_profile=mbart50
+
+layout=(--source-tag --target-tag decoder --valid-size 2000) # the tags of mBART-50
+large_profile=mbart50 directions=$wanted train_options=("${layout[@]}")
 prepare_data ${min_score:+--min-score "$min_score"} ${vocab_size:+--vocab-size "$vocab_size"}
 serumpun recipe-tool require-pairs "$prepared" test "$wanted" # now, and not after days of training
 
 # The strategies
-
-layout=(--source-tag --target-tag decoder --valid-size 2000)
 
 jointly() { # jointly FOLDER DIRECTIONS OPTION...
   run=$1 directions=$2 test_directions=$wanted train_options=("${layout[@]}" --valid-directions "$wanted" "${@:3}")

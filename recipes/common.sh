@@ -9,8 +9,8 @@ source "$recipes/plumbing.sh"
 
 # The defaults of the options. A recipe may change them before it calls parse_options.
 work='' method=cll+tlp augment=all pretrained='' profile='' max_update='' seed=1 beam=4 jobs=1 launcher=''
-prepare_only='' languages='' directions='' columns='' encoding=utf-8
-train=() valid=() test=() mono=() dictionary=() user_options=()
+prepare_only='' back_translate='' languages='' directions='' columns='' encoding=utf-8
+train=() valid=() test=() mono=() synthetic=() dictionary=() user_options=()
 
 # What a recipe adds to the commands below.
 test_directions='' start_from='' second_stage='' denoising='' large_profile=large
@@ -20,6 +20,14 @@ reading_help() {
   cat <<'END'
   --columns H=L,...      the languages of columns with other headers
   --encoding NAME        of all the files (default: utf-8)
+END
+}
+
+more_text_help() {
+  cat <<'END'
+  --mono FILE...         text without translations, for the subwords, the lexicons and their synthetic pairs
+  --back-translate       also train the reverse directions, and with them turn --mono into tagged pairs
+  --synthetic FILE...    pairs that a machine made elsewhere, for training only
 END
 }
 
@@ -63,9 +71,29 @@ fetch_nusax() { # into $work/downloads
   download "$url/test.csv" test.csv --sha256 0082161de28a0a17a85fc6e02fc07a2e2514d8dd7f344ead95a88aa86dc706cc
 }
 
-# prepare_data OPTION...: from the files in `train`, `valid`, `test` and `mono` to data/.
-# With a model to start from, pretrained/ is that model, fitted to the corpus.
+# prepare_data OPTION...: from the files in `train`, `valid`, `test`, `mono` and `synthetic` to data/.
 prepare_data() {
+  if [[ -n $back_translate ]]; then
+    [[ ${#mono[@]} -gt 0 ]] || die "--back-translate needs text to translate. Give --mono FILE..."
+    back_translate_mono "$@"
+    [[ -z $prepare_only ]] || exit 0
+    synthetic+=("$work"/back-translation/pairs/*)
+  fi
+  prepare_files "$@"
+}
+
+# Trains a model from the targets of `directions` to their sources, and has it translate the targets' --mono text.
+back_translate_mono() (
+  run=$work/back-translation prepared=$work/back-translation/data
+  prepare_files "$@"
+  directions=$(serumpun recipe-tool reverse-directions "$prepared" "$directions")
+  train_model
+  stage back-translate --writes "$run/pairs" --reads "$run/model" "${prepared_text[@]}" -- \
+    serumpun recipe-tool back-translate "$run/model" "$prepared" "$directions" "$run/pairs"
+)
+
+# With a model to start from, pretrained/ is that model, fitted to the corpus.
+prepare_files() {
   local options=("$@")
   [[ -z $languages ]] || options+=(--languages "$languages")
   if [[ -n $pretrained ]]; then
@@ -74,9 +102,9 @@ prepare_data() {
     [[ -d $start_from ]] || rm -f "$run"/.stages/prepare.*
   fi
   stage prepare --writes "$prepared" \
-    --reads "${train[@]}" "${valid[@]}" "${test[@]}" "${mono[@]}" ${pretrained:+"$pretrained"} -- \
+    --reads "${train[@]}" "${valid[@]}" "${test[@]}" "${mono[@]}" "${synthetic[@]}" ${pretrained:+"$pretrained"} -- \
     serumpun prepare ${train[0]:+--train} "${train[@]}" ${valid[0]:+--valid} "${valid[@]}" \
-    ${test[0]:+--test} "${test[@]}" ${mono[0]:+--mono} "${mono[@]}" \
+    ${test[0]:+--test} "${test[@]}" ${mono[0]:+--mono} "${mono[@]}" ${synthetic[0]:+--synthetic} "${synthetic[@]}" \
     ${columns:+--columns "$columns"} --encoding "$encoding" "${options[@]}" --out "$prepared"
   [[ -z $prepare_only ]] || exit 0
   # Later stages depend on the text alone, so a corpus that was merely moved or saved again costs no training.
@@ -132,7 +160,7 @@ translate_test_set() {
 
 score_run() { # score_run MODEL...
   local name options=("${score_options[@]}")
-  for name in recipe directions method augment pretrained profile max_update beam seed; do
+  for name in recipe directions method augment pretrained profile max_update back_translate beam seed; do
     [[ -z ${!name} ]] || options+=(--setting "$name=${!name}")
   done
   [[ ${#user_options[@]} == 0 ]] || options+=(--setting "options=${user_options[*]}")

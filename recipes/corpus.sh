@@ -10,11 +10,11 @@ Trains a translator on your own corpus, and scores it. Defaults: --method cll+tl
   --train FILE...        tables with a column per language, or line-aligned files such as train.ind
   --valid FILE...        default: held out from --train
   --test FILE...         default: held out from --train
-  --mono FILE...         text without translations, which widens the synthetic pairs
   --dictionary FILE...   word lists, with a column per language
   --languages L,L,...    which to use, the central one first (default: all that are found)
   --directions LIST      which pairs to train on (default: all that the corpus has)
 END
+  more_text_help
   reading_help
   common_help
 }

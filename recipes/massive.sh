@@ -10,6 +10,7 @@ Japanese-Indonesian, as in the paper. Trains from scratch.
 
   --data DIR             train.tsv, dev.tsv and test.tsv, with the columns utterance_id, en, id, ms, ja
   --strategy NAME        as for ccmatrix.sh (default: all)
+  --back-translate       turn the Malay sentences that have no Japanese here into tagged pairs
 END
   common_help
 }
@@ -24,6 +25,7 @@ cut_tables() { # cut_tables MASSIVE OUT
   cp -f "$1/dev.tsv" "$1/test.tsv" "$2"
   cut -f 3,5 "$1/train.tsv" >"$2/train.id-ja.tsv"
   cut -f 4,5 "$1/train.tsv" | awk 'NR % 4 == 1' >"$2/train.ms-ja.tsv"
+  cut -f 4 "$1/train.tsv" | awk 'NR % 4 != 1' >"$2/unused.ms"
   cut -f 2-4 "$1/train.tsv" >"$2/train.en-id-ms.tsv"
 }
 
@@ -41,4 +43,5 @@ else
     "${user_options[@]}")
 fi
 options+=(${launcher:+--launcher "$launcher"} ${profile:+--profile "$profile"} ${prepare_only:+--prepare-only})
+[[ -z $back_translate ]] || options+=(--mono "$tables/unused.ms" --back-translate)
 exec bash "$recipes/ccmatrix.sh" --work "$work" --data "$tables" "${options[@]}" -- "${user_options[@]}"

@@ -12,8 +12,8 @@ Defaults: --setup perimeter --method cll+tlp --augment all.
   --setup NAME           the supervised directions: centred, perimeter or all
   --languages L,L,...    the central one first, then the ring; or all (default: ind,sun,ban,mad,jav)
   --dictionary FILE...   word lists to add, such as NusaX's lexicon folder
-  --mono FILE...         text without translations to add
 END
+  more_text_help
   reading_help
   common_help
 }
@@ -29,9 +29,9 @@ claim_work
 assign find-splits "${data:-$work/downloads}"
 # The paper's tokeniser lower-cases, so its scores ignore case.
 score_options=(--lowercase)
-prepare_data --lowercase
 if [[ -n $pretrained && $augment == none ]]; then
   large_profile=hudi
   generate_options=(--max-len-a 0 --max-len-b 128 --beam-margin inf) # the paper's plain beam search
 fi
+prepare_data --lowercase
 whole_run

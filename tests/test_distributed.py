@@ -11,8 +11,10 @@ from functools import partial
 
 import pytest
 import torch
-from commands import BIN, PLUGIN, TINY, execute, start_fairseq, train
+from commands import BIN, PLUGIN, TINY, execute, serumpun, start_fairseq, train
 from models import same_weights, weights_in
+
+pytestmark = pytest.mark.slow
 
 # Adam divides by eps where a gradient is nearly zero, which would magnify the order of additions.
 EXACT = ["--dropout", 0, "--weight-decay", 0.1, "--adam-eps", 1e-3, "--log-interval", 1]
@@ -90,14 +92,46 @@ def test_two_workers_train_like_one(data, checkpoint, tmp_path):
     assert one == two and float(one["valid_bleu"]) > 0
 
 
+def as_task_of_srun(rank, port):
+    step = {"JOB_ID": 7, "STEP_ID": 0, "NNODES": 1, "STEP_NODELIST": "here", "STEP_NUM_TASKS": 2}
+    os.environ.update({f"SLURM_{name}": str(it) for name, it in {**step, "PROCID": rank, "LOCALID": rank}.items()})
+    sys.argv += ["--distributed-port", str(port)]
+
+
+def test_two_tasks_of_srun_follow_the_schedule_of_one_worker(data, tmp_path):
+    """With synthetic pairs, which each makes half of, and with batches so small that some have a single pair."""
+    serumpun("lexicons", data, "--directions", "id<->jv", "--out", tmp_path / "lexicons.json").ok()
+    options = [*EXACT, "--directions", "id<->jv", "--lexicons", tmp_path / "lexicons.json", "--augment", "all"]
+    options += "--share-batches --max-tokens 400 --batch-size 25 --update-freq 2 --max-update 12".split()
+    options += ["--lr-scheduler", "polynomial_decay", "--disable-validation"]
+    alone, port = train(data, tmp_path / "one", *options), free_port()
+    arguments = ["train", data, *TINY, "--cpu", "--save-dir", tmp_path / "two", *options]
+    tasks = [start_fairseq(*arguments, before=partial(as_task_of_srun, rank, port)) for rank in range(2)]
+    together, _ = (task.result().ok() for task in tasks)
+    one, two = (
+        [(log["epoch"], log["lr"], log["wpb"]) for log in run.logged("train_inner")] for run in (alone, together)
+    )
+    assert one == two and one[-1][0] > 1 and "device: 2 workers" in together.stdout
+    assert same_weights(weights_in(tmp_path / "one"), weights_in(tmp_path / "two"), atol=1e-5)
+
+
+def test_shared_batches_may_be_smaller_than_the_number_of_workers(data, tmp_path):
+    """The epoch has batches of 2, 2, 2 and 1, so in one update a worker has a real batch and a dummy."""
+    options = [*EXACT, *"--directions ind-jav --epoch-size 7 --batch-size 2 --update-freq 2 --max-update 4".split()]
+    options += ["--share-batches", "--disable-validation"]
+    train(data, tmp_path / "one", *options).ok()
+    train_on_two(data, tmp_path / "two", *options)
+    assert same_weights(weights_in(tmp_path / "one"), weights_in(tmp_path / "two"), atol=1e-5)
+
+
 def keep_the_backend_of_gpus():
     from fairseq_plugins import compat
 
     on_cpus, wrapper = compat._distribute_on_cpus, torch.nn.parallel.DistributedDataParallel
 
-    def distribute(args):
-        on_cpus(args)
-        args.ddp_backend = "pytorch_ddp"
+    def distribute(workers):
+        on_cpus(workers)
+        workers.ddp_backend = "pytorch_ddp"
 
     def wrap(module, device_ids, output_device, **options):
         print("wrapped by torch")

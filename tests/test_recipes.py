@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -15,6 +16,7 @@ from models import same_weights, weights_in
 from released import subword_model, transformers_model
 from server import serve
 
+from fairseq_plugins.core.manifest import Manifest
 from serumpun import Translator
 from serumpun.evaluation.scoring import Scorer
 
@@ -177,14 +179,30 @@ def test_ccmatrix_from_download_to_second_stage(corpus, tmp_path):
 
 
 @pytest.mark.slow
-def test_oneconcat_gives_both_targets_one_output(corpus, tmp_path):
-    options = [
-        *"--strategy oneconcat --data".split(),
-        corpus,
-        *"--languages mad,ind,sun --max-update 1 --beam 1".split(),
+def test_oneconcat_with_back_translation_and_two_seeds(corpus, tmp_path):
+    rows = lines_of(corpus / "train.csv")
+    for split, chosen in (("train", rows[1:61]), ("valid", rows[61:64]), ("test", rows[64:67])):
+        write(tmp_path / "tables" / f"{split}.csv", "\n".join([rows[0], *chosen]))
+    sundanese = [row.split(",")[1] for row in rows[64:80]]  # the first three are tested
+    options = ["--data", tmp_path / "tables", "--mono", write(tmp_path / "more.sun", "\n".join(sundanese))]
+    options += (
+        "--strategy oneconcat --languages mad,ind,sun --back-translate --seed 1,2 --max-update 2 --beam 1".split()
+    )
+    work = tmp_path / "work"
+    recipe("ccmatrix", "--work", work, *options, *TINY).ok()
+
+    assert list(json.loads((work / "back-translation" / "model" / "model.json").read_text())["directions"]) == [
+        "sun-mad"
     ]
-    recipe("ccmatrix", "--work", tmp_path, *options, *TINY).ok()
-    assert lines_of(tmp_path / "hyp" / "mad-ind.txt") == lines_of(tmp_path / "hyp" / "mad-sun.txt")
+    manifest = Manifest.load(work / "data")
+    assert list(map(str, manifest.directions("synthetic"))) == ["mad-sun"]
+    assert set() < set(manifest.sentences("synthetic", "sun")) <= set(sundanese[3:])
+    for seed in (1, 2):
+        run = work / "runs" / f"oneconcat-seed{seed}"
+        assert "tagged synthetic pairs: mad-sun" in (run / "checkpoints" / "train.log").read_text()
+        assert lines_of(run / "hyp" / "mad-ind.txt") == lines_of(run / "hyp" / "mad-sun.txt")
+        assert results(run)["seed"] == seed
+    assert re.search(r"\| oneconcat +\| +2 \|", (work / "tables" / "comparison.md").read_text())
 
 
 @pytest.mark.slow

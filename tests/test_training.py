@@ -102,9 +102,8 @@ def test_a_resumed_run_equals_an_unbroken_one(data, tmp_path, augment):
         augment,
         "--lexicons",
         tmp_path / "lexicons.json",
-        "--epoch-size",
-        "150",
     ]
+    options += ["--epoch-size", 150] if augment == "none" else []
     options += ["--max-tokens", 700, "--max-update", 9, "--disable-validation", "--save-interval-updates", 2]
     assert "begin training epoch 2" in train(data, tmp_path / "whole", *options).ok().stdout
     write(tmp_path / "resumed" / "checkpoint_last.pt", (tmp_path / "whole" / "checkpoint_1_2.pt").read_bytes())

@@ -1,6 +1,7 @@
 """Where the language tags go. Training, decoding and export all read this one definition."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import NamedTuple
 
 from .directions import Direction
@@ -8,6 +9,7 @@ from .vocabulary import BOS, EOS, PAD, Vocabulary, tag
 
 TAG_PLACES = ("encoder", "decoder", "both")
 MOST_AROUND = 4  # symbols that any layout puts around a text
+TEXT_IN_A_BATCH = Fraction(5, 6)  # of --max-tokens, roughly: padding and those symbols take the rest
 
 
 class Frame(NamedTuple):

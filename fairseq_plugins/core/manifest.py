@@ -11,6 +11,7 @@ from .files import expecting_our_fields, read_versioned, stored_lines, write_jso
 
 FORMAT = 1
 SPLITS = ("train", "valid", "test")
+SYNTHETIC = "synthetic"  # the split of machine-made pairs, which only a network's training reads
 
 
 @dataclass

@@ -1,22 +1,31 @@
 """Sentence pairs in several directions as one fairseq dataset, and their batches."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from fairseq.data import FairseqDataset, data_utils
+from fairseq.data import FairseqDataset
 
+from .. import compat
 from ..core.binary import Sentences, StoredSentences
 from ..core.directions import Direction
 from ..core.layout import Frame
 from ..core.manifest import Manifest
 from ..nn.packing import padded
 
-_TARGETS_IN_A_BATCH = 5
+_TARGETS_IN_A_BATCH = 5  # each target has layers of its own to read and to update, so a batch takes only a few
+
+
+class Origin(Enum):
+    """Who made a pair, as the log says it."""
+
+    PEOPLE = "real"
+    LEXICONS = "synthetic"
+    GIVEN = "tagged synthetic"  # to `prepare --synthetic`
 
 
 @dataclass
@@ -27,7 +36,9 @@ class Pairs:
     sources: Sentences
     targets: Sentences
     rows: np.ndarray
-    synthetic: bool = False
+    origin: Origin = Origin.PEOPLE
+    weight: float = 1.0  # how often one of these is drawn, against a real pair of its direction
+    tag: int | None = None  # a symbol before each source's text
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -35,9 +46,12 @@ class Pairs:
     def select(self, which: np.ndarray) -> "Pairs":
         return replace(self, rows=self.rows[which])
 
+    def source(self, row: int) -> list[int]:
+        return self.sources[row] if self.tag is None else [self.tag, *self.sources[row]]
+
     def widths(self, frame: Frame) -> np.ndarray:
         """The length of each pair's longer side, with its tags."""
-        sources = self.sources.lengths(self.rows) + frame.around_source
+        sources = self.sources.lengths(self.rows) + frame.around_source + (self.tag is not None)
         return np.maximum(sources, self.targets.lengths(self.rows) + len(frame.before_target))
 
 
@@ -54,16 +68,6 @@ def stored_pairs(manifest: Manifest, split: str, directions: Sequence[Direction]
             if len(rows):
                 found.append(Pairs(direction, sources, targets, rows))
     return found
-
-
-def first_pairs(parts: list[Pairs], most: int | None) -> list[Pairs]:
-    """At most the first `most` pairs of each direction."""
-    taken: Counter[Direction] = Counter()
-    kept = []
-    for part in parts:
-        kept.append(replace(part, rows=part.rows[: most and max(most - taken[part.direction], 0)]))
-        taken[part.direction] += len(part)
-    return [part for part in kept if len(part)]
 
 
 class Example(NamedTuple):
@@ -88,7 +92,7 @@ class PairDataset(FairseqDataset):
         number = int(self.starts.searchsorted(index, "right")) - 1
         part = self.parts[number]
         row = int(part.rows[index - self.starts[number]])
-        return Example(int(index), part.direction, part.sources[row], part.targets[row])
+        return Example(int(index), part.direction, part.source(row), part.targets[row])
 
     def collater(self, samples: list[Example]) -> dict:
         if not samples:
@@ -111,26 +115,24 @@ class PairDataset(FairseqDataset):
             "target": padded([frame.labels(example.target) for frame, example in framed]),
         }
 
-    def order(self, rng: np.random.Generator | None) -> np.ndarray:
-        """By length. With many targets, training takes a few at a time: each has layers to read and to update."""
-        order = rng.permutation(len(self)) if rng else np.arange(len(self))
-        order = order[np.argsort(self.sizes[order], kind="stable")]
-        targets = sorted({part.direction.target for part in self.parts})
-        if not rng or len(targets) <= _TARGETS_IN_A_BATCH:
-            return order
-        groups = rng.permutation(len(targets)) % math.ceil(len(targets) / _TARGETS_IN_A_BATCH)
-        of_pair = groups[[targets.index(part.direction.target) for part in self.parts]].repeat(np.diff(self.starts))
-        return order[np.argsort(of_pair[order], kind="stable")]
-
     def batches(self, max_tokens: int | None, max_sentences: int | None, rng: np.random.Generator | None) -> list:
         """Batches of similar length that hold every pair once, shuffled if there is an `rng`."""
-        order = self.order(rng)
-        sizes = self.sizes[order].astype(np.int64)
-        if max_tokens:
-            sizes = sizes.clip(max=max_tokens)  # a longer sentence gets a batch of its own
-        # With a multiple above 1, fairseq silently drops the last batch.
-        batches = data_utils.batch_by_size(order, None, sizes, max_tokens, max_sentences, 1)
+        order = rng.permutation(len(self)) if rng else np.arange(len(self))
+        order = order[np.argsort(self.sizes[order], kind="stable")]
+        if rng:
+            order = self._grouped_by_target(order, rng)
+        batches = compat.batch_by_size(order, self.sizes[order], max_tokens, max_sentences)
         return [batches[index] for index in rng.permutation(len(batches))] if rng else batches
+
+    def _grouped_by_target(self, order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Deal many targets into random groups, and put the pairs of each group together, still in `order`."""
+        targets = sorted({part.direction.target for part in self.parts})
+        if len(targets) <= _TARGETS_IN_A_BATCH:
+            return order
+        group_of_target = rng.permutation(len(targets)) % math.ceil(len(targets) / _TARGETS_IN_A_BATCH)
+        group_of_part = group_of_target[[targets.index(part.direction.target) for part in self.parts]]
+        group_of_pair = group_of_part.repeat(np.diff(self.starts))
+        return order[np.argsort(group_of_pair[order], kind="stable")]
 
 
 def share_batches(batches: list[np.ndarray], workers: int, update_freq: int) -> list[np.ndarray]:

@@ -49,6 +49,7 @@ class CllMbart(Network, BaseFairseqModel):
         if parent:
             _check_vocabulary(parent.fingerprint, task.vocabulary)
         plan = task.plan
+        plan.parent = parent
         spec = build_spec(cfg, task.vocabulary, [target for _, target in plan.trained], plan.central, parent)
         plan.describe(spec, parent)
         cfg.spec = spec.to_json()

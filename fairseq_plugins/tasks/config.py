@@ -28,15 +28,16 @@ class DirectionTranslationConfig(FairseqDataclass):
     share_batches: bool = option(False, "the workers share each batch, so that their number changes no update")
     lexicons: Optional[str] = option(None, "file made by `serumpun lexicons`")
     augment: Augment = option("none", "directions that get synthetic pairs from --lexicons")  # type: ignore[valid-type]
+    synthetic_weight: float = option(1.0, "how often a pair from `prepare --synthetic` is drawn, against a real one")
     draft_weight: Optional[float] = option(None, "what an edit to the lexicons' draft costs in the search")
     beam_margin: float = option(MARGIN, "drop hypotheses this many nats behind the best; inf keeps all")
     denoise: float = option(0.0, "pre-train on monolingual text instead, masking this share of the words")
     valid_directions: Optional[str] = option(None, "directions to validate (default: the supervised ones)")
-    valid_size: int = option(0, "while training, validate on the first N pairs of each direction (default: all)")
+    valid_size: int = option(0, "while training, validate on N evenly spaced pairs of each direction")
     no_eval_bleu: bool = option(False, "validate on the loss alone")
     eval_bleu_beam: int = option(1, "beam for validation BLEU")
     hyp_dir: Optional[str] = option(None, "fairseq-generate writes SRC-TGT.txt here: plain text, in order")
-    precision: Precision = option("auto", "for training; auto is bf16 on a recent GPU")  # type: ignore[valid-type]
+    precision: Precision = option("auto", "for training; auto is bf16 where that is faster")  # type: ignore[valid-type]
 
     cpu: bool = II("common.cpu")
     seed: int = II("common.seed")

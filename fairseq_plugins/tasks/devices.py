@@ -1,23 +1,23 @@
-"""What a run computes on."""
+"""What a run computes on, and in what precision."""
 
 import logging
 
 import torch
 
-from ..core.errors import UserError
+from ..core.spec import Shape
 
 logger = logging.getLogger(__name__)  # the recipes show this logger's lines
 
+_FIRST_GPU_WITH_BF16 = 8  # compute capability: Ampere
+_LEAST_WIDTH_FOR_BF16 = 512  # on a CPU. In narrower models, converting costs more than the faster products save
 
-def require_working_gpus() -> None:
-    """torch falls back on the CPU when it cannot start CUDA, as under a driver that is older than its build."""
-    if torch.cuda.is_available() or not torch.cuda.device_count():  # which asks the driver, and starts nothing
-        return
-    raise UserError(
-        f"This machine has a GPU, which torch {torch.__version__} cannot use. It is built for CUDA "
-        f"{torch.version.cuda}: if `nvidia-smi` shows an older version, install a torch that is built for that one. "
-        "To train on the CPU instead, add --cpu (in a recipe: -- --cpu)."
-    )
+
+def automatic_precision(on_gpu: bool, shape: Shape) -> str:
+    if on_gpu:
+        is_faster = torch.cuda.get_device_capability()[0] >= _FIRST_GPU_WITH_BF16
+    else:
+        is_faster = torch.cpu._is_avx512_bf16_supported() and shape.embed_dim >= _LEAST_WIDTH_FOR_BF16
+    return "bf16" if is_faster else "fp32"
 
 
 def log_device(on_gpu: bool, workers: int, precision: str) -> None:

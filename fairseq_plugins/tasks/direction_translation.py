@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from fairseq import models
 from fairseq.data import Dictionary, iterators
-from fairseq.optim import AMPOptimizer
+from fairseq.distributed import utils as distributed_utils
 from fairseq.tasks import FairseqTask, register_task
 
 from .. import compat
@@ -28,7 +28,7 @@ from ..models import cll_mbart  # noqa: F401
 from ..optim import fused_adam  # noqa: F401
 from ..text.words import normalise
 from .config import DirectionTranslationConfig
-from .devices import log_device
+from .devices import automatic_precision, log_device
 from .generation import Detokeniser, Generator, HypothesisFiles, TypedLines, search_options
 from .plan import Plan
 from .validation import Validation, log_directions
@@ -46,6 +46,8 @@ class DirectionTranslationTask(FairseqTask):
         super().__init__(cfg)
         self.plan = Plan(cfg)
         self.vocabulary = self.plan.vocabulary
+        self.on_gpu = torch.cuda.is_available() and not cfg.cpu
+        self.precision = str(cfg.precision)
         self.epochs: Epochs | None = None  # only when training
         self.validations: dict[PairDataset, Validation] = {}
         self.validation: Validation | None = None  # that of the dataset being read
@@ -62,10 +64,20 @@ class DirectionTranslationTask(FairseqTask):
             raise UserError("This task needs a cll_mbart model. Convert other models with `serumpun import`.")
         model = models.build_model(cfg, self, from_checkpoint)
         self.spec = model.spec
-        self.epochs = None if from_checkpoint else self.plan.epochs(self.spec)
-        if self.epochs:
-            log_device(torch.cuda.is_available() and not self.cfg.cpu, self.cfg.world_size, str(self.cfg.precision))
+        if not from_checkpoint:
+            self._start_training()
         return model
+
+    def _start_training(self) -> None:
+        self.epochs = self.plan.epochs(self.spec, self.workers)
+        if self.precision == "auto":
+            self.precision = automatic_precision(self.on_gpu, self.spec.shape)
+        log_device(self.on_gpu, self.workers, self.precision)
+        compat.fork_data_loaders()
+
+    @property
+    def workers(self) -> int:
+        return distributed_utils.get_data_parallel_world_size()
 
     # Data
 
@@ -103,7 +115,7 @@ class DirectionTranslationTask(FairseqTask):
             num_shards=shards,
             shard_id=given.get("shard_id", 0),
             # On a CPU, loader processes only compete with the model.
-            num_workers=given.get("num_workers", 0) if shuffled and torch.cuda.is_available() else 0,
+            num_workers=given.get("num_workers", 0) if shuffled and self.on_gpu else 0,
             epoch=epoch,
             disable_shuffling=True,
             persistent_workers=False,
@@ -120,10 +132,9 @@ class DirectionTranslationTask(FairseqTask):
     def train_step(
         self, sample: dict, model: Any, criterion: Any, optimizer: Any, update_num: int, ignore_grad: bool = False
     ) -> tuple:
-        precision, device = str(self.cfg.precision), sample["target"].device.type
-        half = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision)
+        half = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.precision)
         try:
-            with torch.autocast(device, half, enabled=half is not None):
+            with torch.autocast(sample["target"].device.type, half, enabled=half is not None):
                 loss, sample_size, log = criterion(model, sample)
             optimizer.backward(loss * 0 if ignore_grad else loss)
         except RuntimeError as error:
@@ -136,26 +147,19 @@ class DirectionTranslationTask(FairseqTask):
         return loss, sample_size, log
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
-        if isinstance(optimizer, AMPOptimizer):
-            # Its own step hands the scaler another object than clipping did, so gradients are unscaled twice.
-            optimizer.scaler.step(optimizer.optimizer)
-            optimizer.scaler.update()
-        else:
-            optimizer.step()
+        compat.step(optimizer)
 
     def get_checkpoint_dict(self) -> dict:
-        stopper = compat.early_stopping()
-        return {type(self).__name__: {"patience": dict(vars(stopper)) if stopper else {}, "batching": self.batching}}
+        return {type(self).__name__: {"patience": dict(compat.patience()), "batching": self.batching}}
 
     def set_checkpoint_dict(self, stored: dict) -> None:
-        if stopper := compat.early_stopping():
-            vars(stopper).update(stored["patience"])
+        compat.patience().update(stored["patience"])
         if stored["batching"] != self.batching:
             logger.warning("the batch size or the number of workers changed: this epoch repeats or skips some pairs")
 
     @property
     def batching(self) -> tuple:
-        return self.cfg.max_tokens, self.cfg.batch_size, 1 if self.cfg.share_batches else self.cfg.world_size
+        return self.cfg.max_tokens, self.cfg.batch_size, 1 if self.cfg.share_batches else self.workers
 
     # Validation
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +12,7 @@ from sacrebleu import BLEU
 from ..core.bleu import bleu_metric
 from ..core.directions import Direction
 from ..core.manifest import Manifest
+from ..core.sampling import evenly_spaced
 from ..core.vocabulary import PAD
 from .generation import Generator
 
@@ -23,7 +23,10 @@ _BLEU_FIELDS = ("output", "reference", *(f"{kind}{order}" for kind in ("correct"
 class Validation:
     def __init__(self, manifest: Manifest, split: str, sizes: Mapping[Direction, int]) -> None:
         self.directions = list(sizes)
-        self.texts = [pair for d, size in sizes.items() for pair in islice(manifest.pairs(split, d), size)]  # by id
+        self.texts: list[tuple[str, str]] = []  # by the pair's id in the dataset
+        for direction, size in sizes.items():
+            pairs = list(manifest.pairs(split, direction))
+            self.texts += [pairs[place] for place in evenly_spaced(len(pairs), size)]  # as --valid-size chose them
         self.lowercase = manifest.lowercase
         self.bleu: dict[str, BLEU] = {}
 

@@ -16,6 +16,7 @@ _INPUTS = {
     "valid": "default: held out from training",
     "test": "default: held out from training",
     "mono": "text without translations",
+    "synthetic": "machine-made pairs, for a network's training alone. Under a name like ja-to-ms, they serve one way",
 }
 
 

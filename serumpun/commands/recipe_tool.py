@@ -125,10 +125,28 @@ def require_pairs(data: str, split: str, directions: str) -> None:
         )
 
 
+def reverse_directions(data: str, forward: str) -> None:
+    from fairseq_plugins.core.manifest import Manifest
+
+    from ..experiment import back_translation
+
+    print(*back_translation.reverse_directions(Manifest.load(Path(data)), forward), sep=",")
+
+
+def back_translate(model: str, data: str, reverse: str, out: str) -> None:
+    from fairseq_plugins.core.directions import Direction
+    from fairseq_plugins.core.manifest import Manifest
+
+    from ..experiment import back_translation
+
+    directions = [Direction.named(name) for name in reverse.split(",")]
+    back_translation.back_translate(Path(model), Manifest.load(Path(data)), directions, Path(out))
+
+
 _TOOLS: dict[str, Any] = {
     tool.__name__.replace("_", "-"): tool
     for tool in (
         *(options, make_work, lock, stage, gather_hypotheses, grid, settings),
-        *(find_splits, find_opus_archives, opus_pair, languages, require_pairs),
+        *(find_splits, find_opus_archives, opus_pair, languages, require_pairs, reverse_directions, back_translate),
     )
 }

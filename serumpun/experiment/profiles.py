@@ -13,11 +13,11 @@ import yaml
 from fairseq_plugins.core.binary import StoredSentences
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.errors import UserError
-from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.layout import TEXT_IN_A_BATCH
+from fairseq_plugins.core.manifest import SYNTHETIC, Manifest
 from fairseq_plugins.core.spec import ModelSpec
 
 _LARGE_WIDTH = 500  # from here up, a parent needs the gentle rates of fine-tuning
-_TEXT_IN_A_BATCH = Fraction(5, 6)  # of --max-tokens; padding and tags take the rest
 _PROGRESS_LINES = 40
 
 
@@ -60,7 +60,7 @@ class Profile:
         batch = int(self.options[needed]) * int(self.options.get("update-freq", 1))
         if self.epochs:
             return math.ceil(self.epochs * size.pairs / batch)
-        for_passes = math.ceil(self.passes * size.pieces / (batch * _TEXT_IN_A_BATCH))
+        for_passes = math.ceil(self.passes * size.pieces / (batch * TEXT_IN_A_BATCH))
         return max(self.updates, min(for_passes, self.most_updates or for_passes))
 
     def schedule(self, updates: int) -> dict[str, str]:
@@ -105,7 +105,7 @@ def training_options(
 
 def corpus_size(manifest: Manifest, directions: Sequence[Direction]) -> CorpusSize:
     pairs = pieces = 0
-    for corpus in manifest.holding("train"):
+    for corpus in (*manifest.holding("train"), *manifest.holding(SYNTHETIC)):
         held = [direction for direction in directions if corpus.holds(direction)]
         lengths = {
             language: StoredSentences(corpus.path(manifest.folder, language, "bin")).lengths()
