@@ -12,7 +12,7 @@ install: .venv/.installed
 		"make PYTHON=/path/to/python3.12. For 3.10, see docs/install.md." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(PIP) --upgrade pip setuptools wheel cython numpy torch
-	$(PIP) --no-build-isolation --editable '.[huggingface,ctranslate2,dev]'
+	$(PIP) --no-build-isolation --editable '.[huggingface,ctranslate2,tensorboard,dev]'
 	@touch $@
 
 demo: install

@@ -46,6 +46,7 @@ setup(
     extras_require={
         "huggingface": ["transformers>=5"],
         "ctranslate2": ["ctranslate2>=4.5"],
+        "tensorboard": ["tensorboard"],
         "dev": [
             "hypothesis",
             "mypy",

@@ -22,6 +22,7 @@ from fairseq import checkpoint_utils
 from fairseq.data import data_utils
 from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
+from fairseq.logging import progress_bar
 from fairseq.optim import AMPOptimizer
 
 from .core.errors import UserError, explanation
@@ -95,6 +96,8 @@ def _refuse_unsupported(args: Namespace) -> None:
         raise UserError(f"--restore-file {args.restore_file} does not exist.")
     if args.ddp_backend not in _BACKENDS:
         raise UserError(f"--ddp-backend {args.ddp_backend} is not supported. Use pytorch_ddp or legacy_ddp.")
+    if args.tensorboard_logdir and not _get(progress_bar, "SummaryWriter"):  # fairseq would train, and log nothing
+        raise UserError("--tensorboard-logdir needs TensorBoard. Install it with: pip install 'serumpun[tensorboard]'")
     if not (args.max_tokens or args.batch_size):
         raise UserError("Give a batch size, with --max-tokens or --batch-size.")
 

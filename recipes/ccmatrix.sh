@@ -84,7 +84,7 @@ if [[ -n $(find -L "$data" -name '*.zip' 2>/dev/null) ]]; then find_archives; el
 layout=(--source-tag --target-tag decoder --valid-size 2000) # the tags of mBART-50
 large_profile=mbart50 directions=$wanted train_options=("${layout[@]}")
 prepare_data ${min_score:+--min-score "$min_score"} ${vocab_size:+--vocab-size "$vocab_size"}
-serumpun recipe-tool require-pairs "$prepared" test "$wanted" # now, and not after days of training
+serumpun recipe-tool require-pairs "$work/data" test "$wanted" # now, and not after days of training
 
 # The strategies
 

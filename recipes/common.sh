@@ -19,7 +19,7 @@ runs=() train_options=() pack_options=() generate_options=() score_options=()
 reading_help() {
   cat <<'END'
   --columns H=L,...      the languages of columns with other headers
-  --encoding NAME        of all the files (default: utf-8)
+  --encoding [FILE=]NAME of one file, or of all (default: utf-8)
 END
 }
 

@@ -37,7 +37,9 @@ def test_the_demo_learns_the_built_in_corpus(demo):
         assert mean["bleu"] > 80 and mean["off_target"] < 3 and mean["baselines"]["copy"]["bleu"] < 5
         assert 0 < mean["baselines"]["word_for_word"]["p_value"] < 0.05
     assert (found["seed"], found["settings"]["method"]) == (1, "cll+tlp") and found["timings"]["train"] > 0
-    assert "Translation (jav): " + lines_of(demo / "hyp" / "ind-jav.txt")[0] in (demo.parent / "output.txt").read_text()
+    output, reference = (demo.parent / "output.txt").read_text(), lines_of(demo / "data" / "test.1.jav.txt")[0]
+    assert f"{lines_of(demo / 'hyp' / 'ind-jav.txt')[0]}  (by the network)" in output
+    assert f"{reference}  (by the lexicons)" in output
 
 
 @pytest.mark.parametrize(("source", "target"), [("ind", "jav"), ("sun", "mad")])
@@ -59,7 +61,7 @@ def test_the_demo_shows_its_device_and_its_commands(demo):
 def test_a_rerun_skips_everything_even_in_another_place(demo, tmp_path):
     output = serumpun("recipe", "demo", "--work", shutil.copytree(demo, tmp_path / "moved")).lines
     stages = [line for line in output if line.startswith("[")]
-    assert len(stages) == 9 and all(line.endswith("up to date") for line in stages)
+    assert len(stages) == 10 and all(line.endswith("up to date") for line in stages)
 
 
 @pytest.mark.slow

@@ -250,3 +250,10 @@ def test_no_worker_is_idle_while_another_has_pairs_to_spare(sizes, workers):
     batches = fill_last_round(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]), workers)
     assert sorted(np.concatenate(batches)) == list(range(sum(sizes)))
     assert all(len(batch) == 1 for batch in batches[len(batches) - len(batches) % workers :])
+
+
+def test_tensorboard_gets_each_directions_bleu(data, tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    options = ["--directions", "ind-jav", "--batch-size", 8, "--max-update", 1, "--valid-size", 2]
+    train(data, tmp_path, *options, "--tensorboard-logdir", tmp_path / "board").ok()
+    assert "bleu_ind-jav" in events.EventAccumulator(str(tmp_path / "board" / "valid")).Reload().Tags()["scalars"]

@@ -29,8 +29,10 @@ def parse_options(help_text: str, words: Sequence[str]) -> dict[str, Value]:
         variable = option.removeprefix("--").replace("-", "_")
         if placeholders[option] == "FILE...":
             values[variable] = [*values.get(variable, []), *_files(option, arguments)]
-        else:
-            values[variable] = _single_value(option, placeholders[option], arguments)
+            continue
+        value = _single_value(option, placeholders[option], arguments)
+        is_repeated = option == "--encoding" and variable in values  # once for each file
+        values[variable] = f"{values[variable]},{value}" if is_repeated else value
     return values
 
 
