@@ -20,6 +20,7 @@ from fairseq_plugins.nn.weights import Weights, build_network, network_weights, 
 from .evaluation import tuning
 from .evaluation.identifier import Identifier
 from .export.shortlist import save_shortlists
+from .model import LEXICON, NETWORK, EngineChoice
 
 _SYSTEMS = {"lexicon": "the lexicons", "network": "the network alone", "network_with_draft": "with its draft"}
 
@@ -30,6 +31,10 @@ class Measured:
     bleu: dict[str, dict[str, float]]  # by the direction's name, then by system
     covered: list[Direction]  # by the lexicons
     left_to_lexicons: list[Direction]
+
+    def engine_choice(self) -> EngineChoice:
+        default = {str(way): LEXICON if way in self.left_to_lexicons else NETWORK for way in self.covered}
+        return EngineChoice(default, self.bleu)
 
     def describe(self) -> str:
         lines = []
@@ -59,6 +64,7 @@ def pack(
             measured = _measure(manifest, NetworkEngine(spec, vocabulary, search, lexicons), lexicons, draft_weight)
             spec.draft_weight = measured.draft_weight
             lexicons.save(folder / LEXICONS_FILE)
+            measured.engine_choice().save(folder)
         save_model(folder, spec, vocabulary, weights)
         save_shortlists(folder, manifest, vocabulary)
         Identifier.train(manifest).save(folder)

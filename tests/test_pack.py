@@ -1,11 +1,17 @@
 """What `pack` decides on validation data."""
 
+from functools import partial
+
+import numpy as np
 import pytest
+from commands import serumpun
 from models import random_model
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.manifest import Manifest
+from serumpun import Translator
 from serumpun.evaluation.tuning import Sample, choose_draft_weight, where_lexicons_suffice
+from serumpun.model import Model
 
 WAYS = IND_JAV, IND_SUN, IND_BAN = [Direction("ind", target) for target in ("jav", "sun", "ban")]
 
@@ -51,3 +57,19 @@ def test_the_lexicons_are_the_default_unless_the_network_is_clearly_better(data,
 def test_with_nothing_to_measure_a_parent_keeps_its_own_directions(spec):
     spec.parent_languages = ["ind", "jav"]
     assert where_lexicons_suffice(Sample({}, {}), {}, {}, WAYS, spec) == [IND_SUN, IND_BAN]
+
+
+def test_a_barely_trained_network_is_not_the_default_of_its_model_or_its_export(data, checkpoint, tmp_path):
+    serumpun("lexicons", data, "--directions", "ind-jav", "--out", tmp_path / "lexicons").ok()
+    options = ["--data", data, "--lexicons", tmp_path / "lexicons", "--draft-weight", 0, "--out", tmp_path / "model"]
+    assert "The lexicons are the default" in serumpun("pack", checkpoint, *options).ok().stdout
+    serumpun("export", tmp_path / "model", "--format", "ctranslate2", "--to", "jav", "--out", tmp_path / "fast").ok()
+    scores = Model.open(tmp_path / "model").engine_choice.validation["ind-jav"]
+    assert scores["lexicon"] > scores["network"] + 10
+    sources = [source for source, _ in Manifest.load(data).pairs("test", IND_JAV)]
+    model, export = (
+        partial(Translator.load(tmp_path / name).translate, sources, "jav", "ind") for name in ("model", "fast")
+    )
+    assert model() == export() == model(engine="lexicon") != model(engine="network")
+    agreement = np.mean(np.equal(model(draft_weight=8), export(draft_weight=8)))
+    assert agreement > 0.95 and export(draft_weight=8) != export(draft_weight=0)

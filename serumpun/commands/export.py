@@ -1,5 +1,4 @@
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from fairseq_plugins.core.errors import UserError
@@ -36,12 +35,12 @@ def run(args: Namespace) -> None:
 
 def _export_network(args: Namespace) -> None:
     from fairseq_plugins.core.directions import Direction
-    from fairseq_plugins.core.files import link_or_copy, new_folder
+    from fairseq_plugins.core.files import new_folder
     from fairseq_plugins.core.languages import find_language
 
-    from ..evaluation.identifier import IDENTIFIER_FILE
     from ..export.shortlist import load_shortlists
     from ..model import CTRANSLATE2_FOLDER
+    from ..model import Model as ModelFolder
     from ..pretrained.model import Model
 
     model = Model.load(args.model)
@@ -69,9 +68,8 @@ def _export_network(args: Namespace) -> None:
                     p for name, pieces in shortlists.items() if spec.layout.label(name) == label for p in pieces
                 }
                 export_ctranslate2(model, label, folder / CTRANSLATE2_FOLDER / label, args.quantization, shortlist)
-            replace(spec, draft_weight=0.0).save(folder, model.vocabulary)
-            if (args.model / IDENTIFIER_FILE).exists():
-                link_or_copy(args.model / IDENTIFIER_FILE, folder / IDENTIFIER_FILE)
+            spec.save(folder, model.vocabulary)
+            ModelFolder(args.model).copy_companions(folder)
     print(f"Wrote {args.out}, for {', '.join(targets)}.")
-    if spec.draft_weight:
+    if spec.draft_weight and args.format == "huggingface":
         print("The export is the network alone, as with --draft-weight 0: it cannot lean on the lexicons.")
