@@ -34,7 +34,14 @@ class Frame(NamedTuple):
 
 @dataclass
 class Layout:
-    style: str = "mbart50"  # `[tags] X </s>` and `</s> [tag] Y`; "indobart" is `<s> X </s> [tags]` and `[tag] <s> Y`
+    """The styles, each with what the encoder and the decoder read:
+
+    mbart50    [tags] X </s>        </s> [tag] Y      also NLLB-200 and M2M-100
+    indobart   <s> X </s> [tags]    [tag] <s> Y
+    xlmr       <s> X </s> [tags]    [tag] Y           or <s> Y, if the decoder has no tag
+    """
+
+    style: str = "mbart50"
     target_tag: str = "encoder"
     source_tag: bool = False
     tag_as: dict[str, str] = field(default_factory=dict)  # languages that are labelled as another
@@ -53,6 +60,8 @@ class Layout:
         language = vocabulary.languages.index(target)
         if self.style == "indobart":
             return Frame([BOS], [EOS, *on_encoder], [*on_decoder, BOS], language)
+        if self.style == "xlmr":
+            return Frame([BOS], [EOS, *on_encoder], on_decoder or [BOS], language)
         return Frame(on_encoder, [EOS], [EOS, *on_decoder], language)
 
     def frames(self, vocabulary: Vocabulary, directions: list[Direction]) -> dict[Direction, Frame]:

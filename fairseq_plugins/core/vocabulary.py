@@ -22,6 +22,7 @@ SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 MASK = "<mask>"
 SUBWORD_FILE, DICTIONARY_FILE = "sentencepiece.model", "dict.txt"
 WORD_START = "▁"
+_BLOCK = 20_000  # sentences handled at once
 _SPACE = re.compile(r"\s")
 
 
@@ -49,10 +50,14 @@ class Vocabulary:
         return [symbol[2:-2] for symbol in self.controls if symbol.startswith("__")]
 
     @cached_property
+    def pieces(self) -> list[str]:
+        return self.processor.id_to_piece(list(range(self.piece_count)))
+
+    @cached_property
     def symbols(self) -> list[str]:
         """A distinct name for each id. Spaces and line breaks in pieces are escaped."""
-        pieces = self.processor.id_to_piece(list(range(self.piece_count)))
-        return [_SPACE.sub(lambda space: f"<U+{ord(space[0]):04X}>", piece) for piece in pieces] + self.controls
+        escaped = [_SPACE.sub(lambda space: f"<U+{ord(space[0]):04X}>", piece) for piece in self.pieces]
+        return escaped + self.controls
 
     @cached_property
     def fingerprint(self) -> str:
@@ -79,9 +84,18 @@ class Vocabulary:
 
     def used_ids(self, sentences: Iterable[str], threads: int) -> set[int]:
         stream, used = iter(sentences), set[int]()
-        while block := list(islice(stream, 20_000)):
+        while block := list(islice(stream, _BLOCK)):
             used.update(*self.encode(block, threads))
         return used
+
+    def unknown_characters(self, sentences: Iterable[str]) -> list[str]:
+        """Those of normalised sentences that would become `<unk>`, as the subword model spells them."""
+        if self.byte_ids:
+            return []
+        stream, written = iter(sentences), set[str]()
+        while block := " ".join(islice(stream, _BLOCK)):
+            written.update(self.processor.normalize(block.lower() if self.lowercase else block))
+        return sorted(character for character in written if self.processor.piece_to_id(character) == UNK)
 
     def decode(self, ids: Sequence[int]) -> str:
         return normalise(self.processor.decode([index for index in ids if index < self.piece_count]))

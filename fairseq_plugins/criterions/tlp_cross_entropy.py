@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from fairseq import utils
 from fairseq.criterions import FairseqCriterion, register_criterion
@@ -14,6 +15,8 @@ from torch import Tensor
 from ..core.errors import UserError
 from ..core.vocabulary import PAD
 from ..models.config import option
+
+_FIGURES = ("ntokens", "nsentences", "loss", "nll_loss", "tlp_loss", "tlp_correct")
 
 
 @dataclass
@@ -47,17 +50,25 @@ class TlpCrossEntropy(FairseqCriterion):
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict]) -> None:
-        def total(key: str) -> float:
-            return float(sum(log[key] for log in logging_outputs))
-
-        tokens, sentences = total("ntokens"), total("nsentences")
+        totals = _totals(logging_outputs)
+        tokens, sentences = totals["ntokens"], totals["nsentences"]
         for key in ("loss", "nll_loss", "tlp_loss"):
-            if key in logging_outputs[0]:
-                metrics.log_scalar(key, total(key) / tokens / math.log(2), tokens, round=3)
+            if key in totals:
+                metrics.log_scalar(key, totals[key] / tokens / math.log(2), tokens, round=3)
         metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
-        if "tlp_correct" in logging_outputs[0]:
-            metrics.log_scalar("language_accuracy", 100 * total("tlp_correct") / sentences, sentences, round=2)
+        if "tlp_correct" in totals:
+            metrics.log_scalar("language_accuracy", 100 * totals["tlp_correct"] / sentences, sentences, round=2)
 
     @staticmethod
     def logging_outputs_can_be_summed() -> bool:
         return True
+
+
+def _totals(logging_outputs: list[dict]) -> dict[str, float]:
+    """The sum of each figure. Those on a GPU are fetched together, since each fetch is a wait."""
+    sums = {key: sum(log[key] for log in logging_outputs) for key in _FIGURES if key in logging_outputs[0]}
+    tensors = {key: total for key, total in sums.items() if isinstance(total, Tensor)}
+    if tensors:
+        fetched = torch.stack([total.float() for total in tensors.values()]).tolist()
+        sums.update(zip(tensors, fetched, strict=True))
+    return sums

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..nn.layers import Attention, DecoderLayer
+from ..nn.attention import Attention
+from ..nn.layers import DecoderLayer
 from ..nn.network import Network
 
 

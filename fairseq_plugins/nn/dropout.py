@@ -21,6 +21,8 @@ def dropped(states: Tensor, rate: float, training: bool) -> Tensor:
     if states.device.type != "cpu":
         return F.dropout(states, rate)
     # Seeded from torch, which fairseq seeds for each update, so a resumed run draws the same masks.
-    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(states.numel() // 4 + 1)
-    kept = bits.view(np.uint16)[: states.numel()] >= round(rate * 2**16)
-    return states * torch.from_numpy(kept * np.float32(1 / (1 - rate))).view(states.shape).to(states.dtype)
+    generator = np.random.SFC64(int(torch.randint(2**62, ())))
+    draws = generator.random_raw(states.numel() // 4 + 1).view(np.uint16)[: states.numel()]  # four from each 64 bits
+    kept = draws >= round(rate * 2**16)
+    mask = torch.from_numpy(kept * np.float32(1 / (1 - rate)))
+    return states * mask.view(states.shape).to(states.dtype)

@@ -7,55 +7,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.spec import Shape
+from .attention import Attention
 from .dropout import Dropout, dropped
 from .linear import Linear
 from .packing import Packing
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"gelu": F.gelu, "relu": F.relu}
+INITIAL_GATE = 0.1  # as in Hudi et al. (2024)
 # Consecutive tokens that share a target language: (language, number of tokens).
 LanguageRuns = Sequence[tuple[str, int]]
-
-
-def split_heads(states: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-    """(batch, time, parts * dim) to `parts` tensors of (batch, heads, time, dim / heads)."""
-    return tuple(part.transpose(1, 2) for part in states.unflatten(-1, (parts, heads, -1)).unbind(2))
-
-
-def join_heads(states: Tensor) -> Tensor:
-    return states.transpose(1, 2).flatten(2)
-
-
-class Attention(nn.Module):
-    """Queries, keys and values come from as few matrix products as their inputs allow."""
-
-    def __init__(self, shape: Shape, dropout: float, cross: bool) -> None:
-        super().__init__()
-        dim, self.heads, self.dropout = shape.embed_dim, shape.heads, dropout
-        if cross:
-            self.q_proj, self.kv_proj = Linear(dim, dim), Linear(dim, 2 * dim)
-        else:
-            self.qkv_proj = Linear(dim, 3 * dim)
-        self.out_proj = Linear(dim, dim)
-
-    def within(self, states: Tensor, packing: Packing, causal: bool) -> Tensor:
-        query, key, value = split_heads(packing.pad(self.qkv_proj(states)), 3, self.heads)
-        # Padding is on the right, so a causal mask hides it already.
-        return self._attend(query, key, value, packing, None if causal else packing.key_mask, causal)
-
-    def across(self, states: Tensor, packing: Packing, memory: Tensor, memory_packing: Packing) -> Tensor:
-        (query,) = split_heads(packing.pad(self.q_proj(states)), 1, self.heads)
-        key, value = self.keys_and_values(memory, memory_packing)
-        return self._attend(query, key, value, packing, memory_packing.key_mask, False)
-
-    def keys_and_values(self, memory: Tensor, packing: Packing) -> tuple[Tensor, ...]:
-        return split_heads(packing.pad(self.kv_proj(memory)), 2, self.heads)
-
-    def _attend(
-        self, query: Tensor, key: Tensor, value: Tensor, packing: Packing, mask: Tensor | None, causal: bool
-    ) -> Tensor:
-        dropout = self.dropout if self.training else 0.0
-        attended = F.scaled_dot_product_attention(query, key, value, mask, dropout, is_causal=causal)
-        return self.out_proj(packing.pack(join_heads(attended)))
 
 
 class FeedForward(nn.Module):
@@ -76,7 +36,7 @@ class LanguageLayer(FeedForward):
 
     def __init__(self, shape: Shape, width: int, dropout: float) -> None:
         super().__init__(shape, width, dropout)
-        self.gate = nn.Parameter(torch.tensor([0.1]))
+        self.gate = nn.Parameter(torch.tensor([INITIAL_GATE]))
 
     def forward(self, states: Tensor) -> Tensor:
         output = super().forward(states)
@@ -119,13 +79,16 @@ class DecoderLayer(EncoderLayer):
         return self.residual(states, self.final_layer_norm, lambda x: self.central_language_aware(x, runs))
 
     def central_language_aware(self, states: Tensor, runs: LanguageRuns) -> Tensor:
-        """Equation 7. A token goes through its own language's layer only; absent ones get no gradient."""
+        """Equation 7: the shared FFN, and beside it the target language's own."""
         shared = self.ffn(states)
         if not any(f"to_{language}" in self.cll for language, _ in runs):
             return shared
-        parts = states.split([count for _, count in runs])
-        own = [
-            self.cll[f"to_{language}"](part) if f"to_{language}" in self.cll else shared.new_zeros(part.shape)
-            for (language, _), part in zip(runs, parts, strict=True)
-        ]
-        return shared + (own[0] if len(own) == 1 else torch.cat(own))
+        return shared + self.language_specific(states, runs).to(shared.dtype)
+
+    def language_specific(self, states: Tensor, runs: LanguageRuns) -> Tensor:
+        """Each token through its own language's layer, so absent ones get no gradient. The central one's is zero."""
+        outputs = []
+        for (language, _), part in zip(runs, states.split([count for _, count in runs]), strict=True):
+            name = f"to_{language}"
+            outputs.append(self.cll[name](part) if name in self.cll else torch.zeros_like(part))
+        return outputs[0] if len(outputs) == 1 else torch.cat(outputs)

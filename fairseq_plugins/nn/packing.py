@@ -36,16 +36,20 @@ class _Move(torch.autograd.Function):
 
 
 class Packing:
-    def __init__(self, is_real: Tensor) -> None:
-        """`is_real` (batch, time) is false on padding, which is on the right."""
+    def __init__(self, is_real: Tensor, sizes: list[int] | None = None) -> None:
+        """`is_real` (batch, time) is false on padding, which is on the right.
+
+        A slot is a place in that grid. Given the sentences' `sizes`, nothing here waits for a GPU.
+        """
         self.is_real = is_real
         self.batch, self.time = is_real.shape
         self.lengths = is_real.sum(1)
-        flat = is_real.flatten()
-        self.slot_of_token = flat.nonzero().squeeze(1)
-        self.empty_slots = (~flat).nonzero().squeeze(1)
+        self.sizes: list[int] = self.lengths.tolist() if sizes is None else sizes
+        flat, tokens = is_real.flatten(), sum(self.sizes)
+        real_slots_first = (~flat).to(torch.uint8).argsort(stable=True)
+        self.slot_of_token, self.empty_slots = real_slots_first[:tokens], real_slots_first[tokens:]
         self.token_of_slot = (flat.cumsum(0) - 1).clamp_(min=0)
-        self.dense = len(self.empty_slots) == 0
+        self.dense = tokens == len(flat)
         self.key_mask = None if self.dense else is_real[:, None, None, :]
 
     @property
@@ -58,7 +62,8 @@ class Packing:
 
     def pad(self, tokens: Tensor) -> Tensor:
         """(tokens, dim) to (batch, time, dim), with zeros as padding."""
-        return (tokens if self.dense else _Move.apply(tokens, self, True)).view(self.batch, self.time, -1)
+        slots = tokens if self.dense else _Move.apply(tokens, self, True)
+        return slots.view(self.batch, self.time, -1)
 
     def pack(self, padded: Tensor) -> Tensor:
         """(batch, time, ...) to (tokens, ...)."""

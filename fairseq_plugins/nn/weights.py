@@ -12,10 +12,11 @@ from torch import Tensor
 from ..core.errors import UserError
 from ..core.spec import ModelSpec, load_spec
 from ..core.vocabulary import Vocabulary
+from .linear import merge_adapters
 from .network import Network
 
 WEIGHTS_FILE = "model.pt"
-TRAINING_ONLY = ("tlp.", "fingerprint")
+TRAINING_ONLY = ("tlp.", "trained_rows.", "fingerprint")
 Weights = dict[str, Tensor]
 
 # Restricted loading stays on. fairseq's checkpoints need only these plain containers beyond it.
@@ -36,12 +37,22 @@ def read_checkpoint(path: Path) -> Any:
 
 
 def network_weights(weights: Weights) -> Weights:
-    """A checkpoint's weights, without those that only training needs."""
-    return {name: weight for name, weight in weights.items() if not name.startswith(TRAINING_ONLY)}
+    """A checkpoint's weights, without those that only training needs, and with LoRA merged in."""
+    return merge_adapters({name: weight for name, weight in weights.items() if not name.startswith(TRAINING_ONLY)})
+
+
+def refuse_subclass(spec: ModelSpec) -> None:
+    """Its weights would fit the stock network, which would then compute something else."""
+    if spec.subclass:
+        raise UserError(
+            f"This model was trained as {spec.subclass}, which only fairseq's commands can run, with the --user-dir "
+            "that defines it. To pack it, register its layers as a variant and train that: see docs/extending.md."
+        )
 
 
 def save_model(folder: Path, spec: ModelSpec, vocabulary: Vocabulary, weights: Weights) -> None:
     """The weights file is a minimal fairseq checkpoint, so `fairseq-generate --path` takes it too."""
+    refuse_subclass(spec)
     spec.save(folder, vocabulary)
     state: dict[str, Any] = {
         "args": None,
@@ -63,6 +74,7 @@ def load_weights(folder: Path) -> Weights:
 
 def build_network(spec: ModelSpec, vocabulary: Vocabulary, weights: Weights) -> Network:
     """A network in evaluation mode around `weights`, which are not copied."""
+    refuse_subclass(spec)
     with torch.device("meta"):
         network = Network(spec, vocabulary)
     try:

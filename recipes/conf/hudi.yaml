@@ -12,6 +12,7 @@ options:
   patience: 15
   # The paper gives the encoder the target's tag, wherever the parent had it.
   target-tag: encoder
+  no-source-tag: yes
   # Where the paper is silent, the defaults of transformers.
   dropout: 0.1
   adam-betas: (0.9,0.999)

@@ -38,7 +38,7 @@ def pooled_states(network: Network, direction: Direction, pairs: TextPairs) -> d
     for source, previous, _, languages in _batches(network, direction, pairs):
         sources, targets = Packing(source != PAD), Packing(previous != PAD)
         encoded = list(network.encoder_states(source, sources))
-        decoded = network.decoder_states(previous, targets, languages, encoded[-1], sources)
+        decoded = network.decoder_states(previous, targets, languages.tolist(), encoded[-1], sources)
         found["encoder"].append(torch.stack([sources.means(states) for states in encoded]))
         found["decoder"].append(torch.stack([targets.means(states) for states in decoded]))
     return {stack: torch.cat(batches, dim=1).cpu().numpy() for stack, batches in found.items()}
