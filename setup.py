@@ -38,7 +38,7 @@ setup(
         "sacrebleu[ja]>=2.4",
         "scikit-learn",
         "scipy",
-        "sentencepiece>=0.2",
+        "sentencepiece>=0.2.3",
         "tabulate",
         "tqdm",
         "xlrd>=2",

@@ -16,7 +16,8 @@ from fairseq_plugins.core.vocabulary import BOS, EOS, PAD, UNK
 from fairseq_plugins.decoding.options import Request, SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch
 from fairseq_plugins.nn.weights import build_network
-from serumpun.pretrained.huggingface import logit_difference, original_logits, read_shape, read_weights
+from serumpun.pretrained.checking import Probe, difference
+from serumpun.pretrained.hub import read_config, read_weights, translator_shape
 from serumpun.pretrained.weight_names import from_bart
 
 NAME = "facebook/bart-large-cnn"
@@ -38,16 +39,16 @@ class BartSymbols(SimpleNamespace):
 
 def main() -> None:
     folder = Path(snapshot_download(NAME, allow_patterns=["*.json", "*.safetensors", "*.txt"]))
-    shape = read_shape(folder, NAME, ("bart",))
+    shape = translator_shape(read_config(folder, NAME, ("bart",)), NAME)
     weights = from_bart(read_weights(folder), shape)
     symbols = BartSymbols(size=len(weights["embed_tokens"]), languages=["eng"])
     network = build_network(ModelSpec(shape, Layout(), "", False), symbols, weights)
-    print(f"largest difference in logits, relative: {logit_difference(network, original_logits(folder)):.1e}")
+    original, probe = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder), Probe.of(range(len(symbols)))
+    print(f"largest difference in logits, relative: {difference(probe.ours(network), probe.theirs(original)):.1e}")
 
     source = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids
     request = Request(source, Frame([], [], [EOS, BOS], 0), 60)
     ((ours,),) = NetworkSearch([network])([request], SearchOptions(beam=1))
-    original = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
     plain = {"num_beams": 1, "min_length": 0, "no_repeat_ngram_size": 0, "max_length": 63, "bad_words_ids": [[BOS]]}
     theirs = original.generate(torch.tensor([source]), **plain)[0, 2:-1].tolist()
     print(f"greedy output of {len(theirs)} pieces: {'identical' if ours.ids == theirs else 'DIFFERENT'}")

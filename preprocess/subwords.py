@@ -1,9 +1,11 @@
-"""Training a SentencePiece model, and renumbering or trimming one."""
+"""Training a SentencePiece model, and renumbering, extending or trimming one."""
 
 import io
 import math
-from collections.abc import Iterable, Sequence
-from itertools import islice
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import combinations, islice
 from typing import Any
 
 import sentencepiece
@@ -13,6 +15,7 @@ from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.core.vocabulary import BOS, EOS, MASK, PAD, SPECIALS, UNK, Vocabulary, tag
 
 _SAMPLE = 300_000  # sentences, shared evenly by the languages
+_PLAIN_PUNCTUATION = {**dict.fromkeys("“”„«»", '"'), **dict.fromkeys("‘’‚", "'"), **dict.fromkeys("–—", "-")}
 
 
 def train_vocabulary(manifest: Manifest, size: int | None) -> Vocabulary:
@@ -77,6 +80,45 @@ def in_fairseq_order(model: bytes) -> bytes:
     return _with_pieces(proto, specials + rest)
 
 
+def with_characters(model: bytes, characters: Iterable[str]) -> bytes:
+    """The model with a piece for each character that has none, after its own. Other text is split as before."""
+    proto = _parse(model)
+    known, rarest = {piece.piece for piece in proto.pieces}, min(piece.score for piece in proto.pieces)
+    for character in characters:
+        if character not in known:
+            proto.pieces.add(piece=character, score=rarest)
+    return _with_pieces(proto, proto.pieces)
+
+
+def with_plain_punctuation(model: bytes) -> bytes:
+    """The model that reads the typographic quotation marks and dashes which it lacks as plain ones."""
+    proto = _parse(model)
+    known = {piece.piece for piece in proto.pieces}
+    rules = {mark: plain for mark, plain in _PLAIN_PUNCTUATION.items() if mark not in known}
+    if not rules:
+        return model
+    if proto.normalizer_spec.precompiled_charsmap:
+        rules = dict(sentencepiece.SentencePieceNormalizer(model_proto=model).decompile()) | rules
+    compiled = sentencepiece.SentencePieceNormalizer(norm_map=list(rules.items())).serialized_normalizer_spec()
+    proto.normalizer_spec.precompiled_charsmap = proto.normalizer_spec.FromString(compiled).precompiled_charsmap
+    return _with_pieces(proto, proto.pieces)
+
+
+@cache
+def script_of(character: str) -> str:
+    """LATIN, ARABIC, CJK and so on: the first word of a letter's name. Empty for what all scripts share."""
+    if not character.isalpha() or unicodedata.category(character) == "Lm":
+        return ""
+    return unicodedata.name(character, "").partition(" ")[0]
+
+
+def pieces_in_same_scripts(pieces: Sequence[str], used: set[int]) -> set[int]:
+    """The ids of all pieces that are written only in the scripts of the `used` ones."""
+    scripts = {script_of(character) for index in used if index >= len(SPECIALS) for character in pieces[index]}
+    scripts.add("")
+    return {index for index, piece in enumerate(pieces) if scripts.issuperset(map(script_of, piece))}
+
+
 def trim(model: bytes, used: Iterable[int]) -> tuple[bytes, list[int]]:
     """A model that splits text into the `used` pieces as before, and the old id of each of its pieces.
 
@@ -85,10 +127,14 @@ def trim(model: bytes, used: Iterable[int]) -> tuple[bytes, list[int]]:
     proto = _parse(model)
     needed = {proto.pieces[index].piece for index in used}
     if proto.trainer_spec.model_type == proto.trainer_spec.BPE:  # it reaches a piece by merging its parts
-        needed = {text[i:j] for text in needed for j in range(1, len(text) + 1) for i in range(j)}
+        needed = {part for text in needed for part in _substrings(text)}
     kept = [
         index
         for index, piece in enumerate(proto.pieces)
         if piece.type != piece.NORMAL or len(piece.piece) == 1 or piece.piece in needed
     ]
     return _with_pieces(proto, [proto.pieces[index] for index in kept]), kept
+
+
+def _substrings(text: str) -> Iterator[str]:
+    return (text[start:end] for start, end in combinations(range(len(text) + 1), 2))

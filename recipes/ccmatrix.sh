@@ -81,7 +81,8 @@ find_archives() { # they may lie anywhere under --data
 [[ -n $data ]] || fetch_corpora
 if [[ -n $(find -L "$data" -name '*.zip' 2>/dev/null) ]]; then find_archives; else assign find-splits "$data"; fi
 
-layout=(--source-tag --target-tag decoder --valid-size 2000) # the tags of mBART-50
+layout=(--valid-size 2000)
+[[ -n $pretrained ]] || layout+=(--source-tag --target-tag decoder) # as in mBART-50. A parent keeps its own
 large_profile=mbart50 directions=$wanted train_options=("${layout[@]}")
 prepare_data ${min_score:+--min-score "$min_score"} ${vocab_size:+--vocab-size "$vocab_size"}
 serumpun recipe-tool require-pairs "$work/data" test "$wanted" # now, and not after days of training

@@ -20,7 +20,7 @@ COMMANDS = {
     "recipe": "run a whole experiment: corpus, nusax, ccmatrix, pretrain, ablation, massive or demo",
     "prepare": "clean and binarise a corpus",
     "score": "BLEU, chrF2 and off-target rate of a file or a folder of translations",
-    "import": "convert IndoBART or mBART-50, add languages, trim the vocabulary",
+    "import": "convert NLLB-200, M2M-100, mBART-50, IndoBART or XLM-R, add languages, trim the vocabulary",
     "export": "write a model for transformers or CTranslate2",
     "analyse": "compute the papers' analyses of a run",
     "report": "write one HTML page about one or more runs",

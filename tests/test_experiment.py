@@ -201,6 +201,8 @@ def test_a_profile_suits_the_model_and_the_run():
 
     assert [choose_profile(None, lexicons, "hudi") for lexicons in (True, False)] == ["synthetic", "real"]
     assert [choose_profile(parent(width), False, "hudi") for width in (192, 768)] == ["real", "hudi"]
+    encoder = ModelSpec(Shape(768, 8, 1, 1, 1, source_embeddings=True), Layout(), "", False)
+    assert choose_profile(encoder, False, "hudi") == "encoder"
     assert [settings("hudi", conditions=held)["--patience"] for held in ([], ["centred"])] == ["15", "12"]
     second = settings("real", conditions=["second-stage"], max_update=1600)
     assert [second[name] for name in ("--max-update", "--warmup-updates", "--lr")] == ["267", "27", "8e-4"]

@@ -3,6 +3,8 @@ from pathlib import Path
 
 from fairseq_plugins.core.errors import UserError
 
+_MOST_TARGETS = 20  # of a model as imported: NLLB-200's would take 500 GB
+
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
@@ -34,7 +36,6 @@ def run(args: Namespace) -> None:
 
 
 def _export_network(args: Namespace) -> None:
-    from fairseq_plugins.core.directions import Direction
     from fairseq_plugins.core.files import new_folder
     from fairseq_plugins.core.languages import find_language
 
@@ -46,16 +47,14 @@ def _export_network(args: Namespace) -> None:
     model = Model.load(args.model)
     spec = model.spec
     targets = [find_language(args.to, spec.languages)] if args.to else spec.languages
+    if len(targets) > _MOST_TARGETS and not spec.directions:
+        raise UserError(f"Each of the model's {len(targets)} languages would get a whole copy of it. Choose with --to.")
     with new_folder(args.out, "export") as folder:
         if args.format == "huggingface":
-            from ..export.huggingface import export_huggingface
+            from ..export.huggingface import export_huggingface, usual_source
 
-            if not spec.shape.normalize_before:
-                raise UserError("transformers' mBART is pre-norm, and this model is not.")
             for target in targets:
-                trained = [Direction.named(name).source for name in spec.directions if name.endswith(f"-{target}")]
-                usual = next(name for name in (*trained, *spec.languages) if name != target)
-                source = find_language(args.source, spec.languages) if args.source else usual
+                source = find_language(args.source, spec.languages) if args.source else usual_source(spec, target)
                 if spec.layout.source_tag:
                     print(f"The {target} tokeniser tags its input as {source}. Choose another with --from.")
                 export_huggingface(model, source, target, folder if args.to else folder / target)

@@ -1,5 +1,6 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from .shared import add_reading, read_options
@@ -11,7 +12,12 @@ def arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL")
     parser.add_argument(
-        "--add-language", nargs="+", action="extend", default=[], metavar="NEW=OLD", help="a tag that starts as a copy"
+        "--add-language",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NEW=OLD",
+        help="a tag that starts as a copy of a relative's. For an encoder, just NEW",
     )
     parser.add_argument(
         "--trim-to",
@@ -19,32 +25,33 @@ def arguments(parser: ArgumentParser) -> None:
         action="extend",
         type=Path,
         metavar="FILE",
-        help="keep the pieces that this training text needs",
+        help="keep the pieces that this training text needs, and add the characters that the model lacks",
     )
     add_reading(parser)
 
 
 def run(args: Namespace) -> None:
     from fairseq_plugins.core.files import link_or_copy, new_folder
-    from fairseq_plugins.core.languages import find_language, parse_language, split_assignment
     from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE
 
     from ..evaluation.identifier import IDENTIFIER_FILE
     from ..export.shortlist import SHORTLIST_FILE
-    from ..pretrained.importing import open_model
+    from ..pretrained.importing import fitted_to_text, open_model, parse_added_languages
 
-    pairs = [split_assignment(item, "ban=ind") for items in args.add_language for item in items.split(",")]
     with new_folder(args.out, "import") as folder:
         model = open_model(args.model)
-        added = {parse_language(new): find_language(old, model.vocabulary.languages) for new, old in pairs}
+        added = parse_added_languages([item for items in args.add_language for item in items.split(",")], model)
         if args.trim_to:
-            model = model.trimmed_to(_sentences(args))
+            model = fitted_to_text(model, partial(_sentences, args), trim=True)
         model = model.with_languages(added)
         model.save(folder)
         for name in (LEXICONS_FILE, IDENTIFIER_FILE, SHORTLIST_FILE):
             if (Path(args.model) / name).is_file():
                 link_or_copy(Path(args.model) / name, folder / name)
-    print(f"Wrote {args.out}: {len(model.vocabulary)} symbols, for {', '.join(model.spec.languages)}.")
+    languages = ", ".join(model.spec.languages) or "any language"
+    print(f"Wrote {args.out}: {len(model.vocabulary)} symbols, for {languages}.")
+    if model.spec.untrained_decoder:
+        print(f"It is an encoder, and translates only after training: give a recipe --pretrained {args.out}.")
 
 
 def _sentences(args: Namespace) -> Iterator[str]:

@@ -69,6 +69,8 @@ class Profile:
 
 
 def choose_profile(parent: ModelSpec | None, has_lexicons: bool, for_large_parent: str) -> str:
+    if parent and parent.shape.source_embeddings:
+        return "encoder"
     if parent and parent.shape.embed_dim >= _LARGE_WIDTH:
         return for_large_parent
     return "synthetic" if has_lexicons else "real"

@@ -1,105 +1,106 @@
 """One plain transformers model per target language, with a tokeniser that adds its tags."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
-import tokenizers
 import torch
-import transformers
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
-from tokenizers import decoders, normalizers, pre_tokenizers, processors
+import torch.nn.functional as F
 
+from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.layout import Frame
-from fairseq_plugins.core.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, WORD_START, Vocabulary
+from fairseq_plugins.core.spec import ModelSpec, Shape
+from fairseq_plugins.core.vocabulary import BOS, EOS, PAD
+from fairseq_plugins.nn.weights import Weights
 
+from ..pretrained.checking import Probe, difference, load_original, quiet_transformers
 from ..pretrained.model import Model
-from ..pretrained.weight_names import to_bart
-from .folding import fold
+from ..pretrained.weight_names import POSITION_OFFSET, to_bart
+from .folding import check_export, fold
+from .tokenizer import transformers_tokenizer
+
+_SPECIAL_IDS = {"bos_token_id": BOS, "pad_token_id": PAD, "eos_token_id": EOS}
 
 
 def export_huggingface(model: Model, source: str, target: str, folder: Path) -> None:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    transformers_model(model, source, target).save_pretrained(folder)
     frame = model.spec.layout.frame(model.vocabulary, source, target)
-    _tokenizer(model.vocabulary, frame, model.spec.shape.positions).save_pretrained(folder)
+    transformers_model(model, source, target).save_pretrained(folder)
+    transformers_tokenizer(model.vocabulary, frame, model.spec.shape.positions).save_pretrained(folder)
+    gc.collect()
+    probe = Probe.of(range(len(model.vocabulary)))
+    exported = probe.theirs(load_original(folder, "the export", is_encoder=False))
+    check_export(difference(exported, probe.ours(model.network(), frame.language)))
+
+
+def usual_source(spec: ModelSpec, target: str) -> str:
+    """The first language that the model was trained to translate into `target`, or else its first other one."""
+    trained = [direction.source for direction in map(Direction.named, spec.directions) if direction.target == target]
+    return next((language for language in (*trained, *spec.languages) if language != target), target)
 
 
 def transformers_model(model: Model, source: str, target: str) -> Any:
-    shape, vocabulary = model.spec.shape, model.vocabulary
-    frame = model.spec.layout.frame(vocabulary, source, target)
-    start, *forced = frame.before_target
-    state = to_bart(fold(model, target, same_width=True), shape)
-    config = transformers.MBartConfig(
-        vocab_size=len(vocabulary),
+    transformers, shape = quiet_transformers(), model.spec.shape
+    frame = model.spec.layout.frame(model.vocabulary, source, target)
+    weights = fold(model, target, same_width=True)
+    config = _config(shape, weights, frame)
+    with torch.device("meta"):
+        exported = transformers.AutoModelForSeq2SeqLM.from_config(config)
+    exported.load_state_dict(_state(weights, shape), assign=True)
+    exported.tie_weights()
+    if shape.sinusoidal:  # they are no part of the state
+        for stack in (exported.model.encoder, exported.model.decoder):
+            stack.embed_positions.weights = F.pad(weights["encoder.embed_positions"], (0, 0, POSITION_OFFSET, 0))
+    exported.generation_config = _generation_config(model, frame)
+    return exported
+
+
+def _config(shape: Shape, weights: Weights, frame: Frame) -> Any:
+    kind = "m2m_100" if shape.sinusoidal else "mbart" if shape.normalize_before else "bart"
+    config = quiet_transformers().AutoConfig.for_model(
+        kind,
+        vocab_size=len(weights["embed_tokens"]),
         d_model=shape.embed_dim,
         encoder_layers=shape.encoder_layers,
         decoder_layers=shape.decoder_layers,
         encoder_attention_heads=shape.heads,
         decoder_attention_heads=shape.heads,
         encoder_ffn_dim=shape.ffn_dim,
-        decoder_ffn_dim=len(state["model.decoder.layers.0.fc1.bias"]),
+        decoder_ffn_dim=len(weights["decoder.layers.0.ffn.fc1.bias"]),
+        encoder_layerdrop=0.0,
+        decoder_layerdrop=0.0,
         max_position_embeddings=shape.positions,
         activation_function=shape.activation,
         scale_embedding=shape.scale_embedding,
-        bos_token_id=BOS,
-        pad_token_id=PAD,
-        eos_token_id=EOS,
-        decoder_start_token_id=start,
+        tie_word_embeddings=not shape.source_embeddings,
+        decoder_start_token_id=frame.before_target[0],
+        **_SPECIAL_IDS,
     )
-    config.normalize_before = True  # CTranslate2's own converter reads it
-    with torch.device("meta"):
-        exported: Any = transformers.MBartForConditionalGeneration(config)
-    tied = ("lm_head.weight", "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight")
-    state = {name: weight.clone() for name, weight in state.items()}  # safetensors refuses views
-    state |= dict.fromkeys(tied, state["model.shared.weight"]) | {"final_logits_bias": torch.zeros(1, len(vocabulary))}
-    exported.load_state_dict(state, assign=True)
-    exported.tie_weights()
-    exported.generation_config = transformers.GenerationConfig(
-        bos_token_id=BOS,
-        pad_token_id=PAD,
-        eos_token_id=EOS,
+    config.normalize_before = shape.normalize_before  # CTranslate2's own converter reads it
+    return config
+
+
+def _state(weights: Weights, shape: Shape) -> Weights:
+    state, table = to_bart(weights, shape), weights["embed_tokens"]
+    state |= dict.fromkeys(("lm_head.weight", "model.decoder.embed_tokens.weight"), table)
+    state["model.encoder.embed_tokens.weight"] = weights.get("embed_source", table)
+    if not shape.sinusoidal:
+        state["final_logits_bias"] = torch.zeros(1, len(table))
+    # safetensors refuses weights that share memory, unless they are tied. Queries, keys and values do.
+    return {
+        name: weight.clone() if shape.source_embeddings or "_proj." in name else weight
+        for name, weight in state.items()
+    }
+
+
+def _generation_config(model: Model, frame: Frame) -> Any:
+    start, *forced = frame.before_target
+    return quiet_transformers().GenerationConfig(
         decoder_start_token_id=start,
         forced_bos_token_id=forced[0] if forced else None,
         # Unlike suppress_tokens, bad words are applied before the forced symbol, which may be one of them.
-        bad_words_ids=[[index] for index in vocabulary.never_generated()],
+        bad_words_ids=[[index] for index in model.vocabulary.never_generated()],
         min_length=len(frame.before_target) + 1,
-        max_length=min(3 * model.spec.longest_source + 20, shape.positions),
+        max_length=min(3 * model.spec.longest_source + 20, model.spec.shape.positions),
         num_beams=4,
-    )
-    return exported
-
-
-def _tokenizer(vocabulary: Vocabulary, frame: Frame, positions: int) -> Any:
-    proto = ModelProto.FromString(vocabulary.subword_model)
-    pieces, byte_fallback = [piece.piece for piece in proto.pieces], proto.trainer_spec.byte_fallback
-    if proto.trainer_spec.model_type == proto.trainer_spec.BPE:
-        ids = {piece: index for index, piece in enumerate(pieces)}
-        best_first = sorted((piece for piece in proto.pieces if piece.type == piece.NORMAL), key=lambda p: -p.score)
-        splits = ((p.piece[:cut], p.piece[cut:]) for p in best_first for cut in range(1, len(p.piece)))
-        merges = [split for split in splits if split[0] in ids and split[1] in ids]
-        subwords: Any = tokenizers.models.BPE(
-            ids, merges, unk_token="<unk>", fuse_unk=True, byte_fallback=byte_fallback
-        )
-    else:
-        subwords = tokenizers.models.Unigram([(p.piece, p.score) for p in proto.pieces], UNK, byte_fallback)
-    tokenizer = tokenizers.Tokenizer(subwords)
-    spaces = normalizers.Replace(tokenizers.Regex(r"\s+"), " ")
-    steps: list[Any] = [spaces, normalizers.NFC(), *([normalizers.Lowercase()] if vocabulary.lowercase else [])]
-    if charsmap := proto.normalizer_spec.precompiled_charsmap:
-        steps += [normalizers.Precompiled(charsmap), spaces]
-    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Strip()])
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(WORD_START)
-    to_text = [decoders.Replace(WORD_START, " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
-    tokenizer.decoder = decoders.Sequence(to_text)
-    tokenizer.add_special_tokens([*SPECIALS, *vocabulary.controls])
-    before, after = ([vocabulary.symbols[index] for index in ids] for ids in (frame.before_source, frame.after_source))
-    special = [(vocabulary.symbols[index], index) for index in {*frame.before_source, *frame.after_source}]
-    tokenizer.post_processor = processors.TemplateProcessing([*before, "$A", *after], special_tokens=special)
-    return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer,
-        **dict(zip(("bos_token", "pad_token", "eos_token", "unk_token"), SPECIALS, strict=True)),
-        model_max_length=positions,
-        model_input_names=["input_ids", "attention_mask"],
-        split_special_tokens=True,  # text that looks like a tag stays text
+        **_SPECIAL_IDS,
     )
