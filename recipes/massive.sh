@@ -6,7 +6,7 @@ usage() {
   cat <<'END'
 Usage: massive.sh --work DIR --data DIR [OPTION...]
 A small stand-in for ccmatrix.sh's corpora: MASSIVE, with a quarter as much Japanese-Malay as
-Japanese-Indonesian, as in the paper. Trains from scratch.
+Japanese-Indonesian, as in the paper. Trains from scratch, unless you give --pretrained.
 
   --data DIR             train.tsv, dev.tsv and test.tsv, with the columns utterance_id, en, id, ms, ja
   --strategy NAME        as for ccmatrix.sh (default: all)
@@ -39,9 +39,9 @@ if [[ -n $pretrained ]]; then
   options+=(--pretrained "$pretrained")
 else
   options+=(--vocab-size 4000)
-  user_options=(--encoder-embed-dim 128 --encoder-ffn-embed-dim 256 --max-tokens 1000 --dropout 0.1 --valid-size 400
-    "${user_options[@]}")
+  user_options=(--encoder-embed-dim 128 --encoder-ffn-embed-dim 256 --max-tokens 1000 --dropout 0.1 "${user_options[@]}")
 fi
+user_options=(--valid-size 400 "${user_options[@]}")
 options+=(${launcher:+--launcher "$launcher"} ${profile:+--profile "$profile"} ${prepare_only:+--prepare-only})
 [[ -z $back_translate ]] || options+=(--mono "$tables/unused.ms" --back-translate)
 exec bash "$recipes/ccmatrix.sh" --work "$work" --data "$tables" "${options[@]}" -- "${user_options[@]}"

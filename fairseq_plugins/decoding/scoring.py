@@ -54,7 +54,7 @@ def _log_probs(network: Network, requests: list[Request], candidates: list[list[
     memory, memory_packing = _encode_once(network, source, torch.from_numpy(owners).to(device))
     previous = padded(inputs).to(device)
     languages = torch.tensor([frame.language for frame in frames])
-    *_, states = network.decoder_states(previous, Packing(previous != PAD), languages, memory, memory_packing)
+    *_, states = network.decoder_states(previous, Packing(previous != PAD), languages.tolist(), memory, memory_packing)
 
     ends = accumulate(map(len, inputs))  # the states are packed, and each input's last one predicts its last id
     rows = [end - len(own.ids) + position for end, own in zip(ends, flat, strict=True) for position in own.judged]

@@ -31,11 +31,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fairseq_plugins.core.files import link_or_copy, new_folder
-    from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE
+    from fairseq_plugins.core.files import new_folder
 
-    from ..evaluation.identifier import IDENTIFIER_FILE
-    from ..export.shortlist import SHORTLIST_FILE
+    from ..model import Model as Folder
     from ..pretrained.importing import fitted_to_text, open_model, parse_added_languages
 
     with new_folder(args.out, "import") as folder:
@@ -45,9 +43,8 @@ def run(args: Namespace) -> None:
             model = fitted_to_text(model, partial(_sentences, args), trim=True)
         model = model.with_languages(added)
         model.save(folder)
-        for name in (LEXICONS_FILE, IDENTIFIER_FILE, SHORTLIST_FILE):
-            if (Path(args.model) / name).is_file():
-                link_or_copy(Path(args.model) / name, folder / name)
+        if Folder(Path(args.model)).has_network:
+            Folder(Path(args.model)).copy_companions(folder)
     languages = ", ".join(model.spec.languages) or "any language"
     print(f"Wrote {args.out}: {len(model.vocabulary)} symbols, for {languages}.")
     if model.spec.untrained_decoder:
