@@ -97,7 +97,8 @@ class Stage:
         with self.keeping_edits(self._last_made(stamp, found), found):
             self.execute()
         made = digests(self.writes)
-        if made != found and self.name not in _RESULTS:
+        has_run_before = stamp or self.record("done").exists()
+        if has_run_before and made != (stamp.files if stamp else found) and self.name not in _RESULTS:
             migration.forget_old_stamps(self.run)
             _archive_results(self.run)
         write_lines(self.record("seconds"), [str(round(time.monotonic() - started))])
