@@ -6,6 +6,7 @@ Both sides get the same subword model and all cores. Only `prepare` also cleans 
 The peer is stopped after four minutes, so fairseq's own task trains on what `prepare` binarised.
 """
 
+import csv
 import os
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import PLUGIN, measure, show
+from sacrebleu.tokenizers.tokenizer_ja_mecab import TokenizerJaMecab
 
 PEER_PREPARE = f"""
 for side in ind msa; do spm_encode --model seed/sentencepiece.model < train.$side > pieces.$side & done; wait
@@ -40,14 +42,37 @@ def generate(folder: Path, name: str, pairs: int, seed: int) -> None:
     words = ["".join(spelling.choice(syllables, spelling.integers(2, 5))) for _ in range(50_000)]
     sides = {"ind": np.array(words, object), "msa": np.array([word.replace("a", "e", 1) for word in words], object)}
     for start in range(0, pairs, 100_000):
-        ends = rng.integers(4, 15, min(100_000, pairs - start)).cumsum()
-        ids = np.exp(rng.uniform(0, np.log(len(words)), ends[-1])).astype(int) - 1
-        pieces = np.full(2 * len(ids), " ", object)
-        pieces[2 * ends - 1] = ".\n"
+        lengths = rng.integers(4, 15, min(100_000, pairs - start))
+        ids = np.exp(rng.uniform(0, np.log(len(words)), lengths.sum())).astype(int) - 1
         for language, spelt in sides.items():
-            pieces[::2] = spelt[ids]
-            with (folder / f"{name}.{language}").open("a") as file:
-                file.write("".join(pieces.tolist()))
+            write_sentences(folder / f"{name}.{language}", spelt[ids], lengths, " ")
+
+
+def generate_japanese(folder: Path, corpora: Path, sizes: dict[str, int]) -> None:
+    """Sentences of 4 to 20 Indonesian words and half as many again in Japanese, as frequent as in NTREX and MASSIVE."""
+    with (corpora / "massive/train.tsv").open(encoding="utf-8") as file:
+        commands = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    text = {}
+    for language, column in (("jpn", "ja"), ("ind", "id")):
+        news = (corpora / f"ntrex/newstest2019-ref.{language}.txt").read_text(encoding="utf-8").splitlines()
+        text[language] = [*news, *(row[column] for row in commands)]
+    japanese = np.array(" ".join(map(TokenizerJaMecab(), text["jpn"])).split(), object)
+    indonesian = np.array(" ".join(text["ind"]).split(), object)
+    rng = np.random.default_rng(0)
+    for name, pairs in sizes.items():
+        for start in range(0, pairs, 100_000):
+            lengths = rng.integers(4, 21, min(100_000, pairs - start))
+            write_sentences(folder / f"{name}.ind", rng.choice(indonesian, lengths.sum()), lengths, " ")
+            lengths = lengths * 3 // 2
+            write_sentences(folder / f"{name}.jpn", rng.choice(japanese, lengths.sum()), lengths, "")
+
+
+def write_sentences(path: Path, words: np.ndarray, lengths: np.ndarray, space: str) -> None:
+    pieces = np.full(2 * len(words), space, object)
+    pieces[::2] = words
+    pieces[2 * lengths.cumsum() - 1] = ".\n" if space else "。\n"
+    with path.open("a", encoding="utf-8") as file:
+        file.write("".join(pieces.tolist()))
 
 
 def main() -> None:

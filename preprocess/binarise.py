@@ -1,42 +1,17 @@
 """The second pass of `prepare`: clean text to ids."""
 
-from array import array
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 from tqdm import tqdm
 
-from fairseq_plugins.core.binary import flatten, write_sentences
+from fairseq_plugins.core.binary import write_sentences
 from fairseq_plugins.core.manifest import Corpus, Manifest
-from fairseq_plugins.core.vocabulary import EOS, UNK, WORD_START, Vocabulary
+from fairseq_plugins.core.vocabulary import UNK, Vocabulary
 
+from .block_encoder import BlockEncoder
 from .parallel import ordered_map
-
-_CACHED_WORDS = 500_000
-
-
-class BlockEncoder:
-    """Encodes each distinct word once, which is many times quicker than encoding every line."""
-
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        self.cache: dict[str, bytes] = {}
-        first, second, both = vocabulary.encode(["a", "b", "a b"])
-        spans_words = any(WORD_START in symbol[1:] for symbol in vocabulary.symbols)
-        self.by_word = first + second == both and not spans_words
-
-    def __call__(self, block: bytes) -> tuple[np.ndarray, np.ndarray]:
-        """Whole lines of normalised text, in the form that `flatten` gives."""
-        if not self.by_word:
-            return flatten(self.vocabulary.encode(block.decode().split("\n")[:-1]))
-        if not 0 < len(self.cache) < _CACHED_WORDS:
-            self.cache = {"\n": array("i", [EOS]).tobytes()}
-        words = block.decode().replace("\n", " \n ").split(" ")
-        new = list(set(words).difference(self.cache))
-        self.cache |= zip(new, (array("i", ids).tobytes() for ids in self.vocabulary.encode(new)), strict=True)
-        tokens = np.frombuffer(b"".join(map(self.cache.__getitem__, words)), np.int32)
-        return tokens, np.diff(np.flatnonzero(tokens == EOS), prepend=-1).astype(np.int32)
 
 
 def binarise(manifest: Manifest, vocabulary: Vocabulary, workers: int) -> dict[tuple[str, str], float]:

@@ -13,6 +13,11 @@ from fairseq_plugins.text.words import normalise
 from .readers.base import Source
 from .shifts import WINDOW, shifted_cells
 
+TOO_LONG, LENGTH_RATIO, OUT_OF_STEP = FLAWS = (
+    "too long",
+    "length ratio",
+    "out of step",
+)  # of the corpus, not its overlaps
 Dropped = Counter[tuple[str, str]]  # by (language, reason)
 _RATIO_SLACK = 10  # bytes added to both sides, so that "Ya." may translate "Of course it is."
 
@@ -86,14 +91,14 @@ class Cleaner:
             block.shift = self._describe_shift(block.cells, shifted)
             if not self.filters:
                 raise UserError(block.shift)
-            block.drop_cells(shifted, "out of step")
+            block.drop_cells(shifted, OUT_OF_STEP)
         if self.filters:
             if self.scored and self.filters.min_score is not None:
                 block.drop_cells(self._scores(columns[-1])[:, None] < self.filters.min_score, "low score")
-            block.drop_cells(lengths > self.filters.max_length, "too long")
+            block.drop_cells(lengths > self.filters.max_length, TOO_LONG)
             # Bytes, since a Japanese character says as much as about three Latin letters.
             sizes = np.array([[len(text.encode()) for text in column] for column in texts]).T + _RATIO_SLACK
-            block.drop_cells(_ratios(sizes, block.hashes != 0) > self.filters.max_ratio, "length ratio")
+            block.drop_cells(_ratios(sizes, block.hashes != 0) > self.filters.max_ratio, LENGTH_RATIO)
         block.drop_unpaired()
         return block
 

@@ -20,13 +20,14 @@ from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.core.vocabulary import Vocabulary
 from fairseq_plugins.text.words import normalise
-from preprocess.binarise import BlockEncoder
+from preprocess.block_encoder import BlockEncoder
 from preprocess.readers.base import ReadOptions
 from preprocess.readers.sources import find_sources
 from preprocess.shifts import shifted_cells
 from preprocess.subwords import in_fairseq_order
 
 IND_JAV = Direction("ind", "jav")
+OUR_SUBWORDS = {"model_type": "bpe", "byte_fallback": True, "normalization_rule_name": "identity", "vocab_size": 400}
 
 
 def prepare(out, *arguments):
@@ -40,17 +41,19 @@ def test_fairseq_reads_the_result(data):
     assert [dictionary.string(dataset[row]).split() for row in range(len(dataset))] == expected
 
 
-@pytest.fixture(scope="module", params=[{}, {"model_type": "bpe"}, {"split_by_whitespace": False}])
+@pytest.fixture(scope="module", params=[{}, {"model_type": "bpe"}, {"split_by_whitespace": False}, OUR_SUBWORDS])
 def encoder(request, corpus):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        input=corpus / "train.csv", model_writer=model, vocab_size=150, minloglevel=2, **request.param
+        input=corpus / "train.csv", model_writer=model, minloglevel=2, **{"vocab_size": 150} | request.param
     )
     return BlockEncoder(Vocabulary(in_fairseq_order(model.getvalue()), [], lowercase=True))
 
 
 @given(lines=st.lists(st.text("taliDI .漢▁\u200b´", max_size=15).map(lambda s: normalise(s, True)), min_size=1))
-def test_encoding_word_by_word_changes_nothing(encoder, lines):
+@pytest.mark.parametrize("unspaced", [[], ["talisurdan漢" * 50]])
+def test_encoding_word_by_word_changes_nothing(encoder, lines, unspaced):
+    lines = [line.replace("▁", "a") for line in lines] + unspaced if unspaced else lines
     found = encoder("".join(f"{line}\n" for line in lines).encode())
     assert all(map(np.array_equal, found, flatten(encoder.vocabulary.encode(lines))))
 

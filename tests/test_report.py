@@ -27,13 +27,13 @@ def spoil(share):
 
 
 def test_seeds_are_folded_and_differences_tested(data, tmp_path):
-    runs = [
-        other_system(
-            tmp_path / f"a-seed{seed}", data, spoil(share), "--setting", "method=a", "--setting", f"seed={seed}"
-        )
-        for seed, share in ((1, 2), (2, 3))
-    ]
-    runs += [other_system(tmp_path / name, data, spoil(share)) for name, share in (("same", 2), ("better_&", 30))]
+    def settings(seed):
+        options = f"--tensorboard-logdir logs/{seed} --dropout 0.1" if seed == 1 else "--dropout=0.1 --num-workers 0"
+        return ["--setting", "method=a", "--setting", f"seed={seed}", "--setting", f"options={options}"]
+
+    runs = [other_system(tmp_path / f"a-seed{seed}", data, spoil(seed + 1), *settings(seed)) for seed in (1, 2)]
+    runs.append(other_system(tmp_path / "same", data, spoil(2), *settings(3), "--setting", "options=--dropout 0.2"))
+    runs.append(other_system(tmp_path / "better_&", data, spoil(30)))
     serumpun("report", *runs, "--out", tmp_path / "r.html", "--tables", tmp_path / "t", "--figure-format", "pdf").ok()
     rows = table(tmp_path / "t" / "comparison.csv")
     assert [(row["System"], row["Seeds"], "±" in row["BLEU, supervised"]) for row in rows] == [

@@ -1,7 +1,13 @@
 import json
+import shutil
+import unicodedata
 
 import pytest
-from commands import BIN, execute, lines_of, serumpun, write
+from commands import BIN, SHARED, execute, lines_of, needs_shared, serumpun, write
+
+from fairseq_plugins.core.bleu import tokeniser
+from fairseq_plugins.core.errors import UserError
+from serumpun.evaluation.scoring import Scorer, paired_test
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
@@ -14,7 +20,10 @@ def test_scores_equal_sacrebleus(data, tmp_path, lowercase):
     )
     options = ["-m", "bleu", "chrf", "-w", 6, *["-lc", "--chrf-lowercase"] * lowercase]
     theirs = json.loads(execute(BIN / "sacrebleu", reference, "-i", hypothesis, *options).ok().stdout)
-    for name, expected in zip(("bleu", "chrf"), theirs, strict=True):
+    theirs.append(
+        json.loads(execute(BIN / "sacrebleu", reference, "-i", hypothesis, *options, "--chrf-word-order", 2).stdout)[1]
+    )
+    for name, expected in zip(("bleu", "chrf", "chrf++"), theirs, strict=True):
         assert (ours[name], ours["signatures"][name]) == (pytest.approx(expected["score"]), expected["signature"])
 
 
@@ -34,10 +43,113 @@ def test_references_may_be_a_column_of_a_table(tmp_path):
     serumpun("score", *files).refused("is a table", "--to")
 
 
-def test_a_copy_of_the_source_is_off_target(demo):
-    files = ["--hyp", demo / "data" / "test.1.ind.txt", "--ref", demo / "data" / "test.1.jav.txt"]
-    scores = json.loads(serumpun("score", *files, "--model", demo / "model", "--to", "jav", "--json").ok().stdout)
-    assert scores["off_target"] > 95 and scores["identifier_accuracy"] > 95
+def score(hypotheses, references, *options, **settings):
+    return json.loads(
+        serumpun("score", "--hyp", hypotheses, "--ref", references, "--json", *options, **settings).ok().stdout
+    )
+
+
+def test_a_copy_of_the_source_is_off_target(data, learnt):
+    scores = score(data / "test.1.ind.txt", data / "test.1.jav.txt", "--model", learnt, "--to", "jav")
+    assert scores["off_target"] > 90 and scores["identifier_accuracy"] > 90
+
+
+def test_blank_lines_and_unknown_languages_are_not_off_target(data, learnt, tmp_path):
+    lines = lines_of(data / "test.1.jav.txt")[:10]
+    references = write(tmp_path / "ref", "\n".join(lines))
+    half = write(tmp_path / "half", "\n".join(lines[:5]) + "\n" * 6)
+    scores = score(half, references, "--model", learnt, "--to", "jav")
+    assert (scores["off_target"], scores["blank"]) == (0, 5)
+    assert score(references, references, "--model", learnt, "--to", "tha")["off_target"] is None
+
+
+@pytest.mark.slow
+def test_a_run_of_a_model_with_no_network(corpus, learnt, tmp_path):
+    rows = [line.split(",")[:2] for line in lines_of(corpus / "test.csv")[1:] if '"' not in line]
+    other = write(tmp_path / "other.csv", "ind,bug\n" + "".join(f"{a},{b}\n" for a, b in rows))
+    data, run = tmp_path / "data", tmp_path / "run"
+    serumpun(
+        "prepare",
+        "--train",
+        corpus / "train.csv",
+        write(tmp_path / "a.csv", "ind,bug\na,b"),
+        "--test",
+        corpus / "test.csv",
+        other,
+        "--valid",
+        corpus / "valid.csv",
+        "--out",
+        data,
+    ).ok()
+    write(
+        run / "hyp/ind-jav.txt",
+        serumpun("translate", learnt, "--from", "ind", "--to", "jav", data / "test.1.ind.txt").ok().stdout,
+    )
+    shutil.copy(data / "test.2.bug.txt", run / "hyp/ind-bug.txt")
+    results = score(run / "hyp", data, "--model", learnt, "--out", run)
+    known, unknown = results["directions"]["ind-jav"], results["directions"]["ind-bug"]
+    assert known["kind"] == "supervised" and known["chrf++"] > known["baselines"]["copy"]["chrf++"] + 10
+    assert unknown["bleu"] == pytest.approx(100) and unknown["off_target"] is None
+    assert "Left out" in serumpun("analyse", run).ok().stdout
+    serumpun("report", run, "--out", run / "report.html").ok()
+    assert all(text in (run / "report.html").read_text() for text in ("chrF++", "cannot tell Buginese"))
+
+
+UNSPACED = {
+    "tha": ("ฉันชอบกินข้าวผัดมาก", "char"),
+    "lao": ("ຂ້ອຍມັກກິນເຂົ້າໜຽວ", "char"),
+    "khm": ("ខ្ញុំចូលចិត្តញ៉ាំបាយ", "char"),
+    "mya": ("ကျွန်တော် ထမင်းစားချင်တယ်", "char"),
+    "bod": ("ང་བོད་སྐད་སློབ་ཀྱི་ཡོད།", "char"),
+    "jav_Java": ("ꦲꦏꦸꦱꦼꦤꦼꦁꦩꦔꦤ꧀ꦱꦼꦒꦒꦺꦴꦫꦺꦁꦲꦶꦁꦥꦱꦂꦧꦼꦤ꧀ꦢꦶꦤ", "char"),
+    "yue": ("我好鍾意食炒飯", "zh"),
+    "jpn": ("私はご飯が好きです", "ja-mecab"),
+}
+
+
+@pytest.mark.parametrize("language", UNSPACED)
+def test_perfect_text_without_spaces_scores_100(language):
+    text, name = UNSPACED[language]
+    for given in (language, None):
+        scorer = Scorer([text], given, False)
+        assert scorer([text])["bleu"] == pytest.approx(100) and f"tok:{name}" in scorer.signatures()["bleu"]
+
+
+def test_pooled_languages_keep_their_own_tokenisers():
+    references = [UNSPACED["tha"][0], "satu dua tiga empat"] * 20
+    worse = [references[0][:-3], references[1]] * 20
+    difference, p = paired_test([worse, references], references, ["tha", "ind"] * 20, False)
+    assert 5 < difference < 25 and p < 0.05  # as one word, the Thai would count for a fifth of each pair
+
+
+@needs_shared
+def test_the_tokeniser_of_each_real_script():
+    special = {"tha": "char", "lao": "char", "khm": "char", "mya": "char", "jpn": "ja-mecab"}
+    for path in (SHARED / "flores200/dev").iterdir():
+        assert tokeniser(None, lines_of(path)) == special.get(path.name[:3], "13a"), path
+
+
+def test_composing_accents_is_signed(tmp_path):
+    text = "dhèwèké lunga menyang pasar gedhé\n"
+    hypothesis, reference = write(tmp_path / "hyp", text), write(tmp_path / "ref", unicodedata.normalize("NFD", text))
+    scores = score(hypothesis, reference)
+    assert scores["bleu"] == pytest.approx(100) and all("NFC" in text for text in scores["signatures"].values())
+
+
+def test_spbleu(data, tmp_path, monkeypatch):
+    write(tmp_path / "models/flores200sacrebleuspm", (data / "sentencepiece.model").read_bytes())
+    files, cache = [data / "test.1.ind.txt", data / "test.1.jav.txt"], {"SACREBLEU": str(tmp_path)}
+    theirs = execute(BIN / "sacrebleu", files[1], "-i", files[0], "-tok", "flores200", "-w", 6, env=cache).ok()
+    ours = score(*files, "--spbleu", env=cache)
+    assert ours["spbleu"] == pytest.approx(json.loads(theirs.stdout)["score"]) != ours["bleu"]
+
+    def offline(*_):
+        raise OSError("no network")
+
+    monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_spm.SACREBLEU_DIR", str(tmp_path / "empty"))
+    monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_spm.download_file", offline)
+    with pytest.raises(UserError, match="could not be fetched"):
+        Scorer(["a"], None, False, spbleu=True)
 
 
 def test_a_planted_leak_is_counted_exactly(tmp_path):

@@ -28,6 +28,7 @@ class Validation:
             pairs = list(manifest.pairs(split, direction))
             self.texts += [pairs[place] for place in evenly_spaced(len(pairs), size)]  # as --valid-size chose them
         self.lowercase = manifest.lowercase
+        self.references = {d.target: [text for _, text in manifest.pairs(split, d)] for d in self.directions}
         self.bleu: dict[str, BLEU] = {}
 
     def sums(self, sample: dict, sentence_nll: Any, generator: Generator | None) -> dict[str, float]:
@@ -44,7 +45,7 @@ class Validation:
             found = generator(sources, directions)
             for row, reference, (_, target), ((output, _),) in zip(rows, references, directions, found, strict=True):
                 if target not in self.bleu:
-                    self.bleu[target] = bleu_metric(target, self.lowercase)
+                    self.bleu[target] = bleu_metric(target, self.lowercase, sample=self.references[target])
                 score = self.bleu[target].corpus_score([output], [[reference]])
                 row += [score.sys_len, score.ref_len, *score.counts, *score.totals]
         for direction, row in zip(sample["directions"], rows, strict=True):

@@ -92,7 +92,9 @@ def _confirms(block: Block, column: int, options: ReadOptions) -> bool:
         return not {"id", "no"} & set(words)
     if are_identifiers(cells):
         return False
-    if len(block.header.languages) == 2 and len(cells) < _FEW_CELLS and is_well_known(code):
+    labels = [block.header.cells[other] for other in block.header.languages]
+    is_like_the_others = len(labels) == 2 or not any(map(is_name, labels))
+    if is_like_the_others and len(cells) < _FEW_CELLS and is_well_known(code):
         return True
     longest = max(usual_size(block.samples[other]) for other in block.header.languages)
     return are_sentences(cells) or usual_size(cells) * _MUCH_SHORTER > longest or not _has_sentences(block)

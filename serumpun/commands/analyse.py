@@ -31,5 +31,8 @@ def run(args: Namespace) -> None:
     variants = (
         list(spelling.from_file(args.variants, scored.results["languages"], args.encoding)) if args.variants else []
     )
-    write_json(args.folder / ANALYSIS_FILE, analyse(scored, source, rules, variants), indent=None)
+    analysis = analyse(scored, source, rules, variants)
+    write_json(args.folder / ANALYSIS_FILE, analysis, indent=None)
+    if "spelling" not in analysis:
+        print("Left out the spellings, gates and states: they need a run with one network, as `pack` writes it.")
     print(f"Wrote {args.folder / ANALYSIS_FILE}.")

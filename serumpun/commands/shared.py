@@ -69,7 +69,7 @@ def read_options(args: Namespace, languages: list[str] | None = None) -> "ReadOp
     columns = {
         " ".join(header.lower().split()): label if label in ("*", "-") else parse_code(label) for header, label in named
     }
-    if languages or not args.languages:
+    if languages or not getattr(args, "languages", None):  # not every command has the option
         return ReadOptions(tuple(languages or ()), columns, args.encoding)
     labels = [label for label in args.languages.split(",") if label.strip()]
     codes = dict(zip(parse_languages(args.languages), map(parse_code, labels), strict=True))

@@ -1,68 +1,62 @@
 """Scoring a folder of translations beside the baselines: the contents of results.json."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-from fairseq_plugins.core.cores import available_cores
 from fairseq_plugins.core.directions import KINDS, SUPERVISED, ZERO_SHOT, Direction
 from fairseq_plugins.core.manifest import Manifest
-from fairseq_plugins.core.spec import load_spec
-from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from preprocess.lexicon.word_for_word import WordForWord
-from preprocess.parallel import ordered_map
 
+from ..model import Model
 from . import leak
-from .identifier import IDENTIFIER_FILE, Identifier
-from .results import BASELINES, FORMAT, METRICS, hypothesis_files
-from .scoring import Scorer, aligned, off_target, paired_test, read_lines
+from .identifier import Identifier
+from .off_target import identify, own_identifier
+from .results import BASELINES, FORMAT, METRICS, hypothesis_files, mean_of_known
+from .scoring import Scorer, aligned, paired_test, read_lines
+
+
+@dataclass
+class _Translations:
+    """One direction's test set, as the system and the baselines translated it."""
+
+    direction: Direction
+    references: Sequence[str]
+    hypotheses: Sequence[str]
+    baselines: dict[str, Sequence[str]]
 
 
 class Evaluation:
-    def __init__(self, manifest: Manifest, models: Sequence[Path], split: str, lowercase: bool) -> None:
+    def __init__(
+        self, manifest: Manifest, models: Sequence[Model], split: str, lowercase: bool, spbleu: bool = False
+    ) -> None:
         """`models` wrote the translations. Without any, every direction with training pairs counts as supervised."""
-        self.manifest, self.split, self.lowercase = manifest, split, lowercase
-        specs = [load_spec(model)[0] for model in models]
-        self.unseen = [name for name in manifest.languages if any(name in spec.unseen for spec in specs)]
-        self.kinds = {Direction.named(name): kind for spec in specs for name, kind in spec.directions.items()}
-        if not specs:
+        self.manifest, self.split, self.lowercase, self.spbleu = manifest, split, lowercase, spbleu
+        unseen = {language for model in models if model.spec for language in model.spec.unseen}
+        self.unseen = [language for language in manifest.languages if language in unseen]
+        self.kinds = {direction: kind for model in models for direction, kind in model.kinds().items()}
+        if not models:
             self.kinds = dict.fromkeys(manifest.directions("train"), SUPERVISED)
-        has_identifier = models and (models[0] / IDENTIFIER_FILE).exists()
-        self.identifier = Identifier.load(models[0]) if has_identifier else Identifier.train(manifest)
+        self.identifier = (own_identifier(models[0]) if models else None) or Identifier.train(manifest)
         supervised = [direction for direction, kind in self.kinds.items() if kind == SUPERVISED]
         self.word_for_word = WordForWord(manifest, supervised)
-        self.lexicons = models[0] / LEXICONS_FILE if specs and specs[0].draft_weight else None
+        # In a model with no network, the lexicons are the system itself.
+        self.lexicons = models[0].lexicons() if models and models[0].has_network else None
 
     def results(self, folder: Path, encoding: str) -> dict[str, Any]:
         files = hypothesis_files(folder, self.manifest, self.split)
+        translated = [self._translations(direction, path, encoding) for direction, path in files.items()]
         vocabularies = leak.target_vocabularies(self.manifest, list(files))
-        directions, accuracy = {}, {}
-        drafts = ordered_map(_Drafter(self.manifest, self.split, self.lexicons), files, available_cores())
-        pooled: dict[str, list[tuple[str, ...]]] = defaultdict(list)  # by kind, for the test of significance
-        for (direction, path), drafted in zip(files.items(), drafts, strict=True):
-            sources, references = zip(*self.manifest.pairs(self.split, direction), strict=True)
-            hypotheses, _ = aligned(
-                read_lines(path, encoding), path, references, f"the {self.split} set of {direction}"
-            )
-            baselines = {"copy": sources, "word_for_word": _translations(self.word_for_word, sources, direction)}
-            baselines = {name: lines for name, lines in (baselines | {"draft": drafted}).items() if lines}
-            entry = directions[str(direction)] = self._score(direction, references, hypotheses, baselines)
-            pooled[entry["kind"]] += zip(baselines.get("word_for_word", ()), hypotheses, references, strict=False)
-            if len(vocabularies) > 1:
-                entry["leak"] = leak.leak(hypotheses, direction.target, vocabularies)
-            if direction.target not in accuracy:
-                accuracy[direction.target] = 100 - off_target(self.identifier.identify(references), direction.target)
-        by_kind = {kind: [entry for entry in directions.values() if entry["kind"] == kind] for kind in KINDS}
-        means = {kind: _means(entries) for kind, entries in by_kind.items() if entries}
-        for kind, mean in means.items():
-            if baseline := mean["baselines"].get("word_for_word"):
-                *systems, references = zip(*pooled[kind], strict=True)
-                _, baseline["p_value"] = paired_test(systems, references, accuracy, self.lowercase)
+        entries = {each.direction: self._entry(each, vocabularies) for each in translated}
+        means = {}
+        for kind in KINDS:
+            if of_kind := [each for each in translated if entries[each.direction]["kind"] == kind]:
+                means[kind] = _means([entries[each.direction] for each in of_kind])
+                if baseline := means[kind]["baselines"].get("word_for_word"):
+                    baseline["p_value"] = self._p_value(of_kind)
         return {
             "format": FORMAT,
             "split": self.split,
@@ -70,62 +64,65 @@ class Evaluation:
             "languages": self.manifest.languages,
             "unseen": self.unseen,
             "means": means,
-            "identifier_accuracy": accuracy,
+            "identifier_accuracy": self._identifier_accuracy(translated),
             "vocabulary": leak.overlap(vocabularies),
-            "directions": directions,
+            "directions": {str(direction): entry for direction, entry in entries.items()},
         }
 
-    def _score(
-        self,
-        direction: Direction,
-        references: Sequence[str],
-        hypotheses: Sequence[str],
-        baselines: Mapping[str, Sequence[str]],
-    ) -> dict[str, Any]:
-        scorer, identified = Scorer(references, direction.target, self.lowercase), self.identifier.identify(hypotheses)
-        return {
-            "kind": self.kinds.get(direction, ZERO_SHOT),
-            **scorer(hypotheses),
-            "off_target": off_target(identified, direction.target),
-            "sentences": len(references),
-            "test_set": hashlib.sha256("\n".join([*baselines["copy"], *references]).encode()).hexdigest()[:16],
+    def _translations(self, direction: Direction, path: Path, encoding: str) -> _Translations:
+        sources, references = zip(*self.manifest.pairs(self.split, direction), strict=True)
+        hypotheses, _ = aligned(read_lines(path, encoding), path, references, f"the {self.split} set of {direction}")
+        baselines: dict[str, Sequence[str]] = {"copy": sources}
+        for name, system in (("word_for_word", self.word_for_word), ("draft", self.lexicons)):
+            if system and system.covers(direction):
+                baselines[name] = system.translate_lines(list(sources), direction)
+        return _Translations(direction, references, hypotheses, baselines)
+
+    def _entry(self, translated: _Translations, vocabularies: dict[str, set[str]]) -> dict[str, Any]:
+        target = translated.direction.target
+        scorer = Scorer(translated.references, target, self.lowercase, self.spbleu)
+        scorer.has_composed |= self.split in self.manifest.report.get("composed", ())
+        identified = identify(self.identifier, translated.hypotheses, target)
+        test_set = "\n".join([*translated.baselines["copy"], *translated.references])
+        entry = {
+            "kind": self.kinds.get(translated.direction, ZERO_SHOT),
+            **scorer(translated.hypotheses),
+            "off_target": identified.off_target,
+            "blank": identified.blank,
+            "sentences": len(translated.references),
+            "test_set": hashlib.sha256(test_set.encode()).hexdigest()[:16],
             "signatures": scorer.signatures(),
             "baselines": {
-                name: {**scorer(lines), "off_target": off_target(self.identifier.identify(lines), direction.target)}
-                for name, lines in baselines.items()
+                name: {**scorer(lines), "off_target": identify(self.identifier, lines, target).off_target}
+                for name, lines in translated.baselines.items()
             },
-            "identified_as": dict(Counter(identified)),
-            "first_off_target": next((found for found in enumerate(identified) if found[1] != direction.target), None),
+            "identified_as": dict(Counter(identified.languages)),
+            "first_off_target": identified.first_off_target,
         }
+        if len(vocabularies) > 1:
+            entry["leak"] = leak.leak(translated.hypotheses, target, vocabularies)
+        return entry
 
+    def _identifier_accuracy(self, translated: Sequence[_Translations]) -> dict[str, float | None]:
+        references: dict[str, Sequence[str]] = {}
+        for each in translated:
+            references.setdefault(each.direction.target, each.references)
+        return {target: identify(self.identifier, lines, target).on_target for target, lines in references.items()}
 
-def _translations(system: WordForWord | Lexicons, sources: Iterable[str], direction: Direction) -> Sequence[str]:
-    return system.translate_lines(list(sources), direction) if system.covers(direction) else []
-
-
-@dataclass
-class _Drafter:
-    manifest: Manifest
-    split: str
-    path: Path | None
-
-    @cached_property
-    def lexicons(self) -> Lexicons | None:
-        return Lexicons.load(self.path) if self.path else None
-
-    def __call__(self, direction: Direction) -> Sequence[str]:
-        if not self.lexicons:
-            return []
-        return _translations(
-            self.lexicons, (source for source, _ in self.manifest.pairs(self.split, direction)), direction
-        )
+    def _p_value(self, translated: Sequence[_Translations]) -> float:
+        """Of the difference from word for word, on the directions' sentences pooled."""
+        baseline = [line for each in translated for line in each.baselines["word_for_word"]]
+        hypotheses = [line for each in translated for line in each.hypotheses]
+        references = [line for each in translated for line in each.references]
+        targets = [each.direction.target for each in translated for _ in each.references]
+        return paired_test([baseline, hypotheses], references, targets, self.lowercase)[1]
 
 
 def _means(entries: list[dict]) -> dict[str, Any]:
     """The mean of each metric over directions, and the same for each baseline that they all have."""
 
-    def mean(scores: list[dict]) -> dict[str, float]:
-        return {metric: fmean(score[metric] for score in scores) for metric in METRICS}
+    def mean(scores: list[dict]) -> dict[str, float | None]:
+        return {metric: mean_of_known(score[metric] for score in scores) for metric in METRICS if metric in scores[0]}
 
     names = [name for name in BASELINES if all(name in entry["baselines"] for entry in entries)]
     baselines = {name: mean([entry["baselines"][name] for entry in entries]) for name in names}

@@ -44,7 +44,7 @@ class Sample:
 
     def bleu(self, outputs: Outputs) -> dict[Direction, float]:
         return {
-            direction: bleu_metric(direction.target, True).corpus_score(lines, [self.references[direction]]).score
+            direction: bleu_metric(direction.target, True, self.references[direction]).corpus_score(lines, None).score
             for direction, lines in outputs.items()
         }
 
@@ -54,7 +54,7 @@ class Sample:
         rival_lines, lines, references = (
             [line for direction in directions for line in each[direction]] for each in (rival, outputs, self.references)
         )
-        targets = (direction.target for direction in directions)
+        targets = [direction.target for direction in directions for _ in self.references[direction]]
         gain, p = paired_test([rival_lines, lines], references, targets, lowercase=True)
         return gain > 0 and p < SIGNIFICANT
 

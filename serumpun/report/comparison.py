@@ -9,12 +9,18 @@ from statistics import fmean, stdev
 from fairseq_plugins.core.directions import SUPERVISED, Direction
 from fairseq_plugins.core.errors import UserError
 
-from ..evaluation.results import METRICS, Run
-from ..evaluation.scoring import SIGNIFICANT, paired_test
+from ..evaluation.results import METRICS, SCORES, Run
+from ..evaluation.scoring import SIGNIFICANT, TESTED_SENTENCES, paired_test
 from .run_tables import UNRELIABLE, rate
 from .table import MISSING, Table
 
 _PARTS = {"supervised": True, "other": False}
+# fairseq's options that say where to write, what to log, or on which machine to run.
+_BOOKKEEPING = re.compile(
+    r"tensorboard-.*|wandb-.*|aim-.*|azureml-.*|log-.*|no-progress-bar|profile|save-dir|tmp-save-dir|checkpoint-suffix"
+    r"|keep-.*|no-epoch-checkpoints|write-checkpoints-asynchronously|num-workers|data-buffer-size|empty-cache-freq"
+    r"|distributed-(port|init-method|rank)|device-id|local[-_]rank|heartbeat-timeout|seed"
+)
 
 
 @dataclass
@@ -33,16 +39,15 @@ class System:
     def part(self, supervised: bool) -> list[Direction]:
         return [d for d, entry in self.runs[0].directions.items() if (entry["kind"] == SUPERVISED) == supervised]
 
-    def cells(self, directions: Sequence[Direction]) -> list[str]:
-        """BLEU, chrF2 and the off-target rate, as means over `directions`."""
+    def cell(self, metric: str, directions: Sequence[Direction]) -> str:
+        """The mean of one of METRICS over `directions`."""
         if not directions or directions[0] not in self.runs[0].directions:
-            return [MISSING] * len(METRICS)
-
-        def mean(metric: str) -> str:
-            return self.spread(lambda run: fmean(run.directions[d][metric] for d in directions))
-
-        off_target = self.spread(lambda run: rate(run, [(d, run.directions[d]) for d in directions]), 1, UNRELIABLE)
-        return [mean("bleu"), mean("chrf"), off_target]
+            return MISSING
+        if metric == "off_target":
+            return self.spread(lambda run: rate(run, directions), 1, UNRELIABLE)
+        if not all(metric in run.scores for run in self.runs):
+            return MISSING
+        return self.spread(lambda run: fmean(run.directions[direction][metric] for direction in directions))
 
 
 def check_comparable(runs: Sequence[Run]) -> None:
@@ -65,16 +70,9 @@ def check_comparable(runs: Sequence[Run]) -> None:
 
 
 def fold_seeds(runs: Sequence[Run]) -> list[System]:
-    def identity(run: Run) -> tuple:
-        return run.results["settings"], run.results["languages"], list(run.directions), run.manifest.report["splits"]
-
     systems: list[System] = []
     for run in runs:
-        seed = run.results["seed"]
-        alike = (s for s in systems if seed is not None and identity(s.runs[0]) == identity(run))
-        if system := next(
-            (s for s in alike if all(other.results["seed"] not in (seed, None) for other in s.runs)), None
-        ):
+        if system := next((system for system in systems if _is_another_seed(run, system)), None):
             system.runs.append(run)
             continue
         name = re.sub(r"[-_.]seed\d+$", "", run.folder.name)
@@ -83,17 +81,37 @@ def fold_seeds(runs: Sequence[Run]) -> list[System]:
     return systems
 
 
+def _is_another_seed(run: Run, system: System) -> bool:
+    seeds = [each.results["seed"] for each in (run, *system.runs)]
+    return None not in seeds and len(set(seeds)) == len(seeds) and _identity(run) == _identity(system.runs[0])
+
+
+def _identity(run: Run) -> tuple:
+    """All that makes a system what it is."""
+    settings = dict(run.results["settings"])
+    options = _training_options(settings.pop("options", ""))
+    return settings, options, run.results["languages"], list(run.directions), run.manifest.report["splits"]
+
+
+def _training_options(typed: str) -> dict[str, list[str]]:
+    """The values of those of a run's options for fairseq that can change what it learns, in any order."""
+    options: dict[str, list[str]] = {}
+    for item in re.split(r"(?:^|\s)--(?=[a-z])", typed):
+        name, *values = item.replace("=", " ", 1).split() or [""]
+        if name and not _BOOKKEEPING.fullmatch(name):
+            options[name] = values
+    return options
+
+
 def by_kind(systems: Sequence[System]) -> Table:
     parts = {name: part for name, part in _PARTS.items() if any(system.part(part) for system in systems)}
-    header = ["System", "Seeds", *(f"{metric}, {part}" for part in parts for metric in METRICS.values())]
-    rows = [
-        [
-            system.name,
-            str(len(system.runs)),
-            *(cell for part in parts.values() for cell in system.cells(system.part(part))),
-        ]
-        for system in systems
-    ]
+    scores = [name for name in SCORES if any(name in system.runs[0].scores for system in systems)]
+    columns = [(metric, part) for part in parts for metric in (*scores, "off_target")]
+    header = ["System", "Seeds", *(f"{METRICS[metric]}, {part}" for metric, part in columns)]
+    rows = []
+    for system in systems:
+        cells = [system.cell(metric, system.part(parts[part])) for metric, part in columns]
+        rows.append([system.name, str(len(system.runs)), *cells])
     note = "Means over directions, ± the standard deviation over seeds."
     if "other" in parts:
         note += " Other: directions with no real pairs."
@@ -108,12 +126,12 @@ def by_direction(systems: Sequence[System]) -> Table:
     """Tables 4 and 5 of Poncelas and Effendi. Beyond a few directions, only BLEU fits."""
     directions = list(dict.fromkeys(direction for system in systems for direction in system.runs[0].directions))
     if len(directions) > 3:
-        rows = [[str(direction), *(system.cells([direction])[0] for system in systems)] for direction in directions]
+        rows = [[str(direction), *(system.cell("bleu", [direction]) for system in systems)] for direction in directions]
         return Table("comparison-by-direction", "BLEU by direction", ["Direction", *(s.name for s in systems)], rows)
 
     def cells(system: System, direction: Direction) -> list[str]:
         leaked = system.spread(lambda run: run.directions.get(direction, {}).get("leak", {}).get("tokens"), 0)
-        return [*system.cells([direction])[:2], leaked]
+        return [system.cell("bleu", [direction]), system.cell("chrf", [direction]), leaked]
 
     header = ["System", *(f"{d} {measure}" for d in directions for measure in ("BLEU", "chrF2", "leak"))]
     rows = [[system.name, *(cell for d in directions for cell in cells(system, d))] for system in systems]
@@ -131,7 +149,10 @@ def significance(systems: Sequence[System]) -> Table:
             for name, part in _PARTS.items():
                 if directions := system.part(part):
                     rows.append([system.name, baseline.name, name, *_paired_test(baseline.runs[0], run, directions)])
-    note = "sacreBLEU's paired bootstrap on the directions' sentences pooled, for each system's first seed."
+    note = (
+        "sacreBLEU's paired bootstrap for each system's first seed, on the directions' sentences pooled, "
+        f"or on {TESTED_SENTENCES:,} from all over them."
+    )
     header = ["System", "Against", "Directions", "BLEU difference", "p", f"p < {SIGNIFICANT}"]
     return Table("significance", "Significance", header, rows, note, labels=3)
 
@@ -139,5 +160,6 @@ def significance(systems: Sequence[System]) -> Table:
 def _paired_test(baseline: Run, run: Run, directions: Sequence[Direction]) -> list[str]:
     references = [reference for direction in directions for _, reference in run.pairs(direction)]
     outputs = [[line for direction in directions for line in each.hypotheses(direction)] for each in (baseline, run)]
-    difference, p = paired_test(outputs, references, (target for _, target in directions), run.results["lowercase"])
+    targets = [direction.target for direction in directions for _ in range(run.directions[direction]["sentences"])]
+    difference, p = paired_test(outputs, references, targets, run.results["lowercase"])
     return [f"{difference:+.2f}", f"{p:.3f}", "yes" if p < SIGNIFICANT else "no"]

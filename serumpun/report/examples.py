@@ -1,12 +1,13 @@
 """A direction's best, typical, worst and off-target translations, with their differences marked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from sacrebleu import CHRF
 
 from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.core.samples import evenly
 from fairseq_plugins.text.words import spaced_words
 
 from ..evaluation.results import Run
@@ -24,14 +25,14 @@ class Example(NamedTuple):
 
 
 def examples(run: Run, direction: Direction, among: int) -> list[Example]:
-    """Ranked by chrF2 among the first `among` sentences."""
+    """Ranked by chrF2 among `among` sentences from all over the test set."""
     pairs, outputs, entry = run.pairs(direction), run.hypotheses(direction), run.directions[direction]
     chrf = CHRF(lowercase=run.results["lowercase"])
 
     def score(line: int) -> float:
         return chrf.sentence_score(outputs[line], [pairs[line][1]]).score
 
-    ranked = sorted(range(min(among, len(pairs))), key=score)
+    ranked = sorted(evenly(range(len(pairs)), among), key=score)
     chosen = {ranked[-1]: "best", ranked[len(ranked) // 2]: "typical", ranked[0]: "worst"}
     if entry["first_off_target"] and run.identifies(direction.target):
         line, language = entry["first_off_target"]
@@ -44,16 +45,20 @@ def examples(run: Run, direction: Direction, among: int) -> list[Example]:
 
 
 def _marked(output: str, reference: str, leaked: Collection[str]) -> tuple[Marked, Marked]:
-    sides = spaced_words(output), spaced_words(reference)
-    first, second = ([word.lower() for _, word in side] for side in sides)
+    ours, theirs = spaced_words(output), spaced_words(reference)
+    first, second = ([word.lower() for _, word in side] for side in (ours, theirs))
     blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
-    same = [{block[side] + n for block in blocks for n in range(block.size)} for side in (0, 1)]
+    same_in_ours = {block.a + step for block in blocks for step in range(block.size)}
+    same_in_theirs = {block.b + step for block in blocks for step in range(block.size)}
+    return _with_marks(ours, same_in_ours, leaked), _with_marks(theirs, same_in_theirs, ())
 
-    def mark(side: int, position: int, word: str) -> str:
-        return "leaked" if side == 0 and word.lower() in leaked else "" if position in same[side] else "differs"
 
-    marked = [[(space, word, mark(side, n, word)) for n, (space, word) in enumerate(sides[side])] for side in (0, 1)]
-    return marked[0], marked[1]
+def _with_marks(sentence: Sequence[tuple[str, str]], same: set[int], leaked: Collection[str]) -> Marked:
+    marked = []
+    for place, (space, word) in enumerate(sentence):
+        mark = "" if place in same else "differs"
+        marked.append((space, word, "leaked" if word.lower() in leaked else mark))
+    return marked
 
 
 def as_table(found: dict[Direction, list[Example]]) -> Table:

@@ -1,61 +1,51 @@
 """The tables about one run."""
 
+from collections.abc import Sequence
+
 from fairseq_plugins.core.directions import Direction
 from preprocess.cleaning import describe_drops
 
-from ..evaluation.results import BASELINES, METRICS, Run
+from ..evaluation.results import ANALYSED_SENTENCES, BASELINES, METRICS, Run, describe_accuracy, mean_of_known
 from .table import MISSING, Table
 
 UNRELIABLE = "can't tell"
 
 
-def rate(run: Run, scores: list[tuple[Direction, dict]]) -> float | None:
+def rate(run: Run, directions: Sequence[Direction], baseline: str | None = None) -> float | None:
     """The mean off-target rate over the directions whose target the identifier can tell apart."""
-    rates = [score["off_target"] for direction, score in scores if run.identifies(direction.target)]
-    return sum(rates) / len(rates) if rates else None
+    return mean_of_known(run.off_target(direction, baseline) for direction in directions)
 
 
-def _rate_cell(value: float | None) -> str:
-    return UNRELIABLE if value is None else f"{value:.1f}"
+def _score_cells(run: Run, scores: dict, off_target: float | None) -> list[str]:
+    return [*(f"{scores[name]:.2f}" for name in run.scores), UNRELIABLE if off_target is None else f"{off_target:.1f}"]
+
+
+def _score_headings(run: Run) -> list[str]:
+    return [METRICS[name] for name in (*run.scores, "off_target")]
 
 
 def averages(run: Run) -> Table:
     rows = []
     for kind, mean in run.results["means"].items():
-        entries = [(direction, entry) for direction, entry in run.directions.items() if entry["kind"] == kind]
-        systems = [("this system", mean, entries)]
-        systems += [
-            (BASELINES[n], m, [(d, e["baselines"][n]) for d, e in entries]) for n, m in mean["baselines"].items()
-        ]
-        rows += [
-            [
-                f"{kind} ({len(entries)})",
-                name,
-                f"{found['bleu']:.2f}",
-                f"{found['chrf']:.2f}",
-                _rate_cell(rate(run, scores)),
-            ]
-            for name, found, scores in systems
-        ]
+        of_kind = [direction for direction, entry in run.directions.items() if entry["kind"] == kind]
+        label = f"{kind} ({len(of_kind)})"
+        rows.append([label, "this system", *_score_cells(run, mean, rate(run, of_kind))])
+        for baseline, scores in mean["baselines"].items():
+            rows.append([label, BASELINES[baseline], *_score_cells(run, scores, rate(run, of_kind, baseline))])
     note = "Supervised: trained on real pairs. Zero-resource: on synthetic pairs only. Zero-shot: never trained."
-    return Table("averages", "Means over directions", ["Directions", "System", *METRICS.values()], rows, note, labels=2)
+    header = ["Directions", "System", *_score_headings(run)]
+    return Table("averages", "Means over directions", header, rows, note, labels=2)
 
 
 def directions(run: Run) -> Table:
-    rows = [
-        [
-            str(direction),
-            entry["kind"],
-            *(f"{entry[metric]:.2f}" for metric in ("bleu", "chrf")),
-            _rate_cell(rate(run, [(direction, entry)])),
-            *(
-                f"{entry['baselines'][n]['bleu']:.2f}" if n in entry["baselines"] else MISSING
-                for n in ("copy", "word_for_word")
-            ),
-        ]
-        for direction, entry in run.directions.items()
-    ]
-    header = ["Direction", "Kind", *METRICS.values(), "Copy BLEU", "Word-for-word BLEU"]
+    rows = []
+    for direction, entry in run.directions.items():
+        baselines = (entry["baselines"].get(name) for name in ("copy", "word_for_word"))
+        baseline_cells = [f"{scores['bleu']:.2f}" if scores else MISSING for scores in baselines]
+        rows.append(
+            [str(direction), entry["kind"], *_score_cells(run, entry, run.off_target(direction)), *baseline_cells]
+        )
+    header = ["Direction", "Kind", *_score_headings(run), "Copy BLEU", "Word-for-word BLEU"]
     return Table("directions", "Every direction", header, rows, labels=2)
 
 
@@ -80,7 +70,7 @@ def confusion(run: Run) -> Table:
         ]
         for direction, entry in run.directions.items()
     ]
-    accuracy = ", ".join(f"{language} {value:.1f}%" for language, value in run.results["identifier_accuracy"].items())
+    accuracy = describe_accuracy(run.results["identifier_accuracy"])
     note = f"Sentences by the language that the identifier found. Its accuracy on the references: {accuracy}."
     return Table(
         "confusion", "Which language came out", ["Direction", *languages, "Blank", "Source copied"], rows, note
@@ -92,7 +82,10 @@ def spelling(run: Run) -> Table:
         [row["direction"], row["origin"], str(row["sentences"]), f"{row['original']:.3f}", f"{row['variant']:.3f}"]
         for row in run.analysis.get("spelling", [])
     ]
-    note = "Perplexity of the same reference. Rule-made variants were not written by speakers."
+    note = (
+        "Perplexity of the same reference. Rule-made variants were not written by speakers, "
+        f"and come from at most {ANALYSED_SENTENCES} sentences from all over the test set."
+    )
     header = ["Direction", "Variants", "Sentences", "Original", "Variant"]
     return Table("spelling", "Other spellings of the source", header, rows, note, labels=2)
 

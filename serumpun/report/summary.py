@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from fairseq_plugins.core.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT
+from fairseq_plugins.core.directions import SUPERVISED, ZERO_RESOURCE, ZERO_SHOT, Direction
 from fairseq_plugins.core.languages import language_name
+from preprocess.cleaning import FLAWS
 
 from ..evaluation.results import BASELINES, Run
 from ..evaluation.scoring import SIGNIFICANT
@@ -19,7 +20,6 @@ _OFF_TARGET = 10.0  # per cent
 _SAME = 0.5  # BLEU
 _POOR = 35.0  # chrF2
 _FEW_SENTENCES = 50
-_FLAWS = ("out of step", "too long", "length ratio")
 _MANY_FLAWED = 0.1  # as a share of what was kept
 
 
@@ -37,37 +37,43 @@ def _against(score: float, found: dict, name: str) -> str:
 
 
 def run_summary(run: Run) -> list[str]:
-    sentences = []
+    failures = list(_failures(run))
+    verdict = failures or ["No direction fails: each beats a plain copy, and none is seen to be in the wrong language."]
+    return [*_means(run), *_extremes(run), *verdict, *_identifier_warnings(run), *_corpus_warnings(run)]
+
+
+def _means(run: Run) -> Iterator[str]:
     for kind, mean in run.results["means"].items():
         compared = [_against(mean["bleu"], found, BASELINES[name]) for name, found in mean["baselines"].items()]
-        count = (
-            "the direction that was" if mean["directions"] == 1 else f"the {mean['directions']} directions that were"
-        )
-        sentences.append(f"In {count} {_KINDS[kind]}, BLEU is {mean['bleu']:.1f}: {_listed(compared)}.")
+        count = mean["directions"]
+        which = "the direction that was" if count == 1 else f"the {count} directions that were"
+        yield f"In {which} {_KINDS[kind]}, BLEU is {mean['bleu']:.1f}: {_listed(compared)}."
+
+
+def _extremes(run: Run) -> Iterator[str]:
+    def described(direction: Direction) -> str:
+        return f"{' to '.join(map(language_name, direction))} ({run.directions[direction]['bleu']:.1f})"
+
+    if len(run.directions) > 1:
+        worst, *_, best = sorted(run.directions, key=lambda direction: run.directions[direction]["bleu"])
+        yield f"The strongest direction is {described(best)}, and the weakest is {described(worst)}."
+
+
+def _failures(run: Run) -> Iterator[str]:
     entries = run.directions
-    ranked = sorted(entries, key=lambda direction: entries[direction]["bleu"])
-    if len(ranked) > 1:
-        best, worst = (
-            " to ".join(map(language_name, d)) + f" ({entries[d]['bleu']:.1f})" for d in (ranked[-1], ranked[0])
-        )
-        sentences.append(f"The strongest direction is {best}, and the weakest is {worst}.")
-    lost = [str(d) for d, entry in entries.items() if run.identifies(d.target) and entry["off_target"] > _OFF_TARGET]
-    useless = [str(d) for d, entry in entries.items() if entry["chrf"] <= entry["baselines"]["copy"]["chrf"]]
-    if lost:
-        sentences.append(
-            f"Do not rely on {_listed(lost)}: over {_OFF_TARGET:.0f}% of the output is in the wrong language."
-        )
-    if useless:
-        sentences.append(f"By chrF2, leaving the text untranslated does as well in {_listed(useless)}.")
+    if lost := [str(d) for d in entries if (run.off_target(d) or 0) > _OFF_TARGET]:
+        yield f"Do not rely on {_listed(lost)}: over {_OFF_TARGET:.0f}% of the output is in the wrong language."
+    if blank := [f"{d} ({count})" for d, entry in entries.items() if (count := entry["identified_as"].get(""))]:
+        yield f"Some lines of the output are blank, in {_listed(blank)}."
+    if useless := [str(d) for d, entry in entries.items() if entry["chrf"] <= entry["baselines"]["copy"]["chrf"]]:
+        yield f"By chrF2, leaving the text untranslated does as well in {_listed(useless)}."
     if poor := [str(d) for d, entry in entries.items() if entry["chrf"] < _POOR and str(d) not in useless]:
-        sentences.append(f"Little of the output matches in {_listed(poor)}: chrF2 is under {_POOR:.0f}.")
-    if not (lost or useless or poor):
-        sentences.append("No direction fails: each beats a plain copy, and none is seen to be in the wrong language.")
+        yield f"Little of the output matches in {_listed(poor)}: chrF2 is under {_POOR:.0f}."
+
+
+def _identifier_warnings(run: Run) -> Iterator[str]:
     if unclear := [language_name(name) for name in run.results["identifier_accuracy"] if not run.identifies(name)]:
-        sentences.append(
-            f"The identifier cannot tell {_listed(unclear)} apart reliably, so no off-target rate is given there."
-        )
-    return [*sentences, *_corpus_warnings(run)]
+        yield f"The identifier cannot tell {_listed(unclear)} apart reliably, so no off-target rate is given there."
 
 
 def _corpus_warnings(run: Run) -> Iterator[str]:
@@ -76,7 +82,7 @@ def _corpus_warnings(run: Run) -> Iterator[str]:
     if flawed := [
         language_name(language)
         for language, counts in run.manifest.report["splits"]["train"].items()
-        if sum(counts["dropped"].get(flaw, 0) for flaw in _FLAWS) > _MANY_FLAWED * counts["kept"]
+        if sum(counts["dropped"].get(flaw, 0) for flaw in FLAWS) > _MANY_FLAWED * counts["kept"]
     ]:
         yield f"Much of the {_listed(flawed)} text could not be used. “The corpus”, under Details, says why."
 
