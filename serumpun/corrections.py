@@ -40,7 +40,7 @@ def remove(model: Model, direction: Direction, is_unwanted: Callable[[Pair], boo
     found = found[-1:] if latest_only else found
     batches = {batch.number: batch for batch, _ in found}
     for batch in batches.values():
-        _clear_cells(batch, {number for other, number in found if other is batch}, direction.target)
+        _clear_cells(batch, {number for other, number in found if other is batch}, direction)
     if batches and min(batches) <= last_batch(model.stored_lexicons()):
         from .learning.lesson import relearn
 
@@ -48,9 +48,9 @@ def remove(model: Model, direction: Direction, is_unwanted: Callable[[Pair], boo
     return len(found)
 
 
-def _clear_cells(batch: Batch, numbers: set[int], language: str) -> None:
-    """A row's other languages still serve each other."""
-    column = batch.languages.index(language)
+def _clear_cells(batch: Batch, numbers: set[int], direction: Direction) -> None:
+    """A row's other languages still serve each other. The central one comes first, and is spared."""
+    column = max(map(batch.languages.index, direction))
 
     def cleared(number: int, row: Row) -> Row:
         return (*row[:column], "", *row[column + 1 :]) if number in numbers else row

@@ -16,6 +16,7 @@ from models import random_model, saved
 from fairseq_plugins.core.manifest import Manifest
 from serumpun import Translator, UserError
 from serumpun.evaluation.identifier import Identifier
+from serumpun.model import Model
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,8 @@ def test_a_half_copied_model_is_refused(demo, tmp_path, name, share):
     path = shutil.copytree(demo / "model", tmp_path / "model") / name
     os.truncate(path, int(share * path.stat().st_size))
     with pytest.raises(UserError, match=name):
-        Translator.load(tmp_path / "model").translate(["kata"], "jav")
+        Translator.load(tmp_path / "model").translate(["kata"], "jav", engine="network")
+        Model.open(tmp_path / "model").identifier()  # which only scoring needs
 
 
 @pytest.mark.parametrize("name", ["train.1.jav.txt", "train.1.jav.bin", "train.1.jav.idx"])

@@ -111,8 +111,10 @@ def test_json_gives_each_words_source_and_confidence(learnt):
 
 
 def test_sentences_come_out_as_tmx_and_a_wrong_one_is_removed(own_copy, corpus, tmp_path):
-    package.learn(table_of(tmp_path / "a.csv", [("Zebrax <b> &", "Qoqoqo <b> &")]), own_copy)
+    for translation in ("Salah", "Qoqoqo <b> &"):
+        package.learn(table_of(tmp_path / "a.csv", [("Zebrax <b> &", translation)]), own_copy)
     serumpun("export", own_copy, "--format", "tmx", "--out", tmp_path / "all.tmx").ok()
+    assert "Salah" not in (tmp_path / "all.tmx").read_text()
     again = package.learn(tmp_path / "all.tmx", tmp_path / "again", languages="ind,jav")
     pairs = [("Zebrax <b> &", "Qoqoqo <b> &"), *((row["ind"], row["jav"]) for row in rows_of(corpus / "train.csv"))]
     assert again.translate([source for source, _ in pairs], "jav") == [target for _, target in pairs]

@@ -4,8 +4,10 @@ import string
 from collections.abc import Iterable, Sequence
 from random import Random
 
-from ..text.words import Spaced, is_plain, spaced_words
+from ..text.tokens import tokenise
+from ..text.words import is_word
 
+Spaced = list[tuple[str, str]]  # (the space before it, token)
 _USUAL_LENGTH = 0.9  # the share of sentences as long as a real one. The others are as short as headings
 _SHORT_LENGTHS = (1, 6)
 _SPAN_LENGTHS = (2, 8)  # long enough to show word order, and too short to be learnt as a sentence
@@ -22,10 +24,10 @@ class Inventor:
     """
 
     def __init__(self, sentences: Sequence[str], extra_words: Iterable[str]) -> None:
-        split = [spaced_words(f" {sentence}") for sentence in sentences]
-        self.text = [word for sentence in split for word in sentence]
+        split = [tokenise(f" {sentence}") for sentence in sentences]
+        self.text = [(token.space, token.written) for sentence in split for token in sentence]
         self.lengths = [len(sentence) for sentence in split]
-        known = {word for _, word in self.text if is_plain(word)}.union(extra_words)
+        known = {token.written for sentence in split for token in sentence if is_word(token.word)}.union(extra_words)
         self.known = sorted(known) or ["a"]
 
     def sentence(self, rng: Random, longest: int) -> Spaced:
@@ -59,3 +61,7 @@ class Inventor:
         emoji = chr(rng.randrange(*_EMOJI))
         number = str(rng.randrange(10 ** rng.randint(1, 5)))
         return rng.choice([number, rng.choice(string.punctuation) + first, emoji])
+
+
+def join(sentence: Spaced) -> str:
+    return "".join(space + word for space, word in sentence).lstrip()

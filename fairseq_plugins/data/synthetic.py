@@ -12,8 +12,7 @@ from ..core.manifest import Manifest
 from ..core.sampling import evenly_spaced
 from ..core.vocabulary import Vocabulary
 from ..lexicon.lexicons import Lexicons
-from ..text.words import join
-from .inventor import Inventor
+from .inventor import Inventor, join
 from .pairs import Origin, Pairs
 
 logger = logging.getLogger(__name__)

@@ -47,6 +47,7 @@ _IN_A_CHUNK = re.compile(
 )
 _DOTTED = re.compile(r"(?<![\w./-])(?:[\w.-]{1,100}/){0,30}[\w-]{1,100}(?:\.[\w-]{1,100}){1,9}")
 _MAY_BE_PROTECTED = re.compile(r"[&\\/@#%$:\[(_]|--|\.\w")
+_LONGEST_ADDRESS = 2000  # as in browsers
 # Common ones that Python's table of file types lacks.
 _MORE_EXTENSIONS = "docx xlsx pptx odt ods odp yaml yml toml ini cfg conf log po gz rar apk webp tmx php tex".split()
 
@@ -72,24 +73,27 @@ def spans_in_chunk(chunk: str) -> list[Span]:
 def _line_pattern(has_tags: bool) -> re.Pattern[str]:
     markup = list(_MARKUP)
     if has_tags:
-        from markdown_it.common.html_re import HTML_TAG_RE  # CommonMark's grammar of tags and comments
+        from markdown_it.common.html_re import close_tag, open_tag  # CommonMark's grammar
 
-        markup += [HTML_TAG_RE.pattern.removeprefix("^"), r"</?\d{1,3}/?>"]
+        markup += [open_tag, close_tag, r"</?\d{1,3}/?>", r"<!--.{0,2000}?-->", r"<[!?][A-Za-z][^<>]{0,500}>"]
     return re.compile("|".join([*_CODE_AND_FIELDS, f"(?P<markup>{'|'.join(markup)})"]), re.DOTALL)
 
 
 def _file_names_and_hosts(chunk: str) -> Iterator[Span]:
     """The ending tells harga.txt and rumah.com from two sentences that lack a space between them."""
     for match in _DOTTED.finditer(chunk):
-        if match[0].rpartition(".")[2].lower() in _extensions():
+        ending = match[0].rpartition(".")[2]
+        if ending.lower() in _extensions():
             yield Span(*match.span(), ADDRESS)
-        elif not match[0].replace(".", "").isdigit():
-            yield from _hosts(chunk, match.start())
+        elif not ending.istitle() and not match[0].replace(".", "").isdigit():
+            yield from _host(chunk, *match.span())
 
 
-def _hosts(chunk: str, start: int) -> Iterator[Span]:
-    longest_address = 2000  # as in browsers
-    for link in (_link_finder().match(chunk[start : start + longest_address]) or [])[:1]:
+def _host(chunk: str, start: int, end: int) -> Iterator[Span]:
+    """With its port and its path, if it has them."""
+    if chunk[end : end + 1] in ("/", ":", "?"):
+        end = start + _LONGEST_ADDRESS
+    for link in (_link_finder().match(chunk[start:end]) or [])[:1]:
         yield Span(start + link.index, start + link.last_index, ADDRESS)
 
 

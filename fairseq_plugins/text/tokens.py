@@ -10,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from .orthography import OPENING_QUOTES, Orthography
-from .protected import ADDRESS, MARKUP, NUMBER, spans_in_chunk, spans_in_line
+from .protected import ADDRESS, MARKUP, NUMBER, PLACEHOLDERS, spans_in_chunk, spans_in_line
 from .words import APOSTROPHES, LETTER, UNSPACED_LETTER, is_word
 
 _CHUNK = re.compile(r"\s*\S+")
@@ -136,3 +136,16 @@ class Tokeniser:
 @cache
 def tokeniser(orthography: Orthography) -> Tokeniser:
     return Tokeniser(orthography)
+
+
+_ANY_LANGUAGE = Orthography(apostrophe="'", apostrophe_is_letter=True)
+
+
+def tokenise(text: str) -> list[Token]:
+    """For counting and comparing words, where their language is not known."""
+    return tokeniser(_ANY_LANGUAGE)(text)
+
+
+def lower_case_tokens(text: str) -> list[str]:
+    """Like `tokenise`, with numbers and addresses as themselves."""
+    return [token.written.lower() if token.word in PLACEHOLDERS else token.word for token in tokenise(text)]

@@ -109,7 +109,7 @@ def _unusual_spaces(sentence: Sentence, words: list[Word], starts: list[int]) ->
     found: dict[int, str] = {}
     for place, space in enumerate(sentence.spaces):
         if space not in _ORDINARY_SPACES or (space and not place):
-            later = range(bisect_left(starts, place), len(words))
+            later = range(max(bisect_left(starts, place), place > 0), len(words))  # so that no indent grows
             row = next((row for row in later if words[row].text), len(words) - 1)
             found[row] = found.get(row, "") + space
     return found

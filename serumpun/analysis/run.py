@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.text.words import words
+from fairseq_plugins.text.tokens import lower_case_tokens
 
 from ..evaluation.results import ANALYSIS_FORMAT, Run
 from ..model import Model
@@ -30,5 +30,5 @@ def analyse(run: Run, source: str, rules: Sequence[spelling.Rule], variants: Seq
 
 def _confusion(run: Run, direction: Direction) -> dict:
     pairs = zip(run.pairs(direction), run.hypotheses(direction), strict=True)
-    copied = sum(words(source.lower()) == words(output.lower()) for (source, _), output in pairs)
+    copied = sum(lower_case_tokens(source) == lower_case_tokens(output) for (source, _), output in pairs)
     return {"identified_as": run.directions[direction]["identified_as"], "copied": copied}

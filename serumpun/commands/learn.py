@@ -43,8 +43,7 @@ def run(args: Namespace) -> None:
         args.files, **more, directions=args.directions, reading=read_options(args), filters=read_filters(args)
     )
     style = "learning {percentage:3.0f}%|{bar}| {elapsed}"
-    # In a log, a line now and then is enough.
-    pace = {} if sys.stderr.isatty() else {"mininterval": 5, "delay": 2}
-    with tqdm(total=PROGRESS_STEPS, bar_format=style, leave=False, **pace) as bar:
+    is_watched = sys.stderr.isatty()  # in a log, a line now and then is enough
+    with tqdm(total=PROGRESS_STEPS, bar_format=style, leave=False, mininterval=0.1 if is_watched else 5) as bar:
         outcome = learn(inputs, args.model, bar.update)
     print(*describe(outcome, inputs), f"Wrote {args.model}. Its report is {args.model / REPORT_FILE}.", sep="\n")

@@ -12,8 +12,7 @@ import fasttext
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.files import write_lines
 from fairseq_plugins.core.manifest import Manifest
-from fairseq_plugins.text.apostrophes import with_apostrophe
-from fairseq_plugins.text.words import words
+from fairseq_plugins.text.tokens import lower_case_tokens
 
 IDENTIFIER_FILE = "identifier.bin"
 _LABEL = "__label__"
@@ -22,7 +21,7 @@ _SENTENCES = 20_000  # of each language
 
 
 def _features(text: str) -> str:
-    return " ".join(words(with_apostrophe(text, "'").lower().replace(_LABEL, " ")))
+    return " ".join(" ".join(lower_case_tokens(text)).replace(_LABEL, " ").split())
 
 
 def _is_whole(path: Path) -> bool:

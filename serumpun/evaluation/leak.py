@@ -6,14 +6,15 @@ from itertools import combinations
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.manifest import Manifest
-from fairseq_plugins.text.words import is_plain, words
+from fairseq_plugins.text.tokens import tokenise
+from fairseq_plugins.text.words import is_word
 
 
 def word_types(sentences: Iterable[str]) -> set[str]:
     chunks: set[str] = set()
     for sentence in sentences:  # tokenising each distinct chunk once is far quicker on a large corpus
         chunks.update(sentence.lower().split())
-    return {word for chunk in chunks for word in words(chunk) if is_plain(word)}
+    return {token.word for chunk in chunks for token in tokenise(chunk) if is_word(token.word)}
 
 
 def target_vocabularies(manifest: Manifest, directions: Sequence[Direction]) -> dict[str, set[str]]:
@@ -36,7 +37,7 @@ def overlap(vocabularies: Mapping[str, set[str]]) -> dict:
 
 def leak(hypotheses: Iterable[str], target: str, vocabularies: Mapping[str, set[str]]) -> dict:
     """Output words that the target's training text lacks and a sibling target's has."""
-    output = Counter(word for line in hypotheses for word in words(line.lower()))
+    output = Counter(token.word for line in hypotheses for token in tokenise(line))
     unknown = (item for item in output.most_common() if item[0] not in vocabularies[target])
     leaked = {word: count for word, count in unknown if any(word in known for known in vocabularies.values())}
     return {"types": len(leaked), "tokens": sum(leaked.values()), "words": leaked}

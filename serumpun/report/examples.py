@@ -8,7 +8,7 @@ from sacrebleu import CHRF
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.samples import evenly
-from fairseq_plugins.text.words import spaced_words
+from fairseq_plugins.text.tokens import tokenise
 
 from ..evaluation.results import Run
 from .table import Table
@@ -45,7 +45,7 @@ def examples(run: Run, direction: Direction, among: int) -> list[Example]:
 
 
 def _marked(output: str, reference: str, leaked: Collection[str]) -> tuple[Marked, Marked]:
-    ours, theirs = spaced_words(output), spaced_words(reference)
+    ours, theirs = [[(token.space, token.written) for token in tokenise(line)] for line in (output, reference)]
     first, second = ([word.lower() for _, word in side] for side in (ours, theirs))
     blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
     same_in_ours = {block.a + step for block in blocks for step in range(block.size)}

@@ -5,11 +5,13 @@ from xml.sax.saxutils import escape, quoteattr
 
 import langcodes
 
+from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.files import write_lines
 from fairseq_plugins.core.languages import iso_code
 
-from ..given_text import PAIRED
+from ..given_text import CORRECTIONS, PAIRED, Batch, Row
+from ..memory import Memory
 from ..model import Model
 
 _TOOL = 'creationtool="serumpun"'
@@ -24,19 +26,32 @@ _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF))
 
 
 def export_tmx(model: Model, out: Path) -> int:
-    """A unit for each row that a person gave, the oldest first. Returns how many."""
+    """A unit for each row that a person gave and did not correct later. Returns how many."""
     batches = [batch for batch in model.batches() if batch.kind in PAIRED]
     if not batches:
         raise UserError(f"{model.folder} holds no sentences. Only those given to `serumpun learn` are kept in a model.")
     if out.exists() and (out.is_dir() or _TOOL.encode() not in out.read_bytes()[:1000]):
         raise UserError(f"{out} exists, and this command did not write it. Choose another --out.")
+    memory = Memory()
+    memory.add(batches)
     units = [
         _unit({language: text for language, text in zip(batch.languages, row, strict=True) if text})
         for batch in batches
-        for row in batch.rows()
+        for number, row in enumerate(batch.rows())
+        if not _was_corrected(batch, number, row, memory)
     ]
     write_lines(out, [*_OPENING, *units, "</body>", "</tmx>"])
     return len(units)
+
+
+def _was_corrected(batch: Batch, number: int, row: Row, memory: Memory) -> bool:
+    """A table may well give one sentence two translations. A row of more than two languages stays for their sake."""
+    cells = {language: text for language, text in zip(batch.languages, row, strict=True) if text}
+    if len(cells) != 2:
+        return False
+    direction = Direction(*cells)
+    latest = memory[direction].get(cells[direction.source])
+    return bool(latest and (latest.batch > batch.number or (batch.kind == CORRECTIONS and latest.row > number)))
 
 
 def _unit(texts: dict[str, str]) -> str:
