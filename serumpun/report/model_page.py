@@ -23,7 +23,7 @@ _COLUMNS = {
 }
 _FIGURES = ["chrF2", "chrF2 untranslated", "BLEU", "BLEU untranslated"]
 _SCORED_ON = {
-    "held out": "rows that it was kept from at first, and learnt afterwards",
+    "held out": "some of your rows, before it learnt them",
     "valid": "the validation sentences, which it never learnt",
     "test": "the test sentences, which it never learnt",
 }

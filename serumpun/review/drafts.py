@@ -15,9 +15,9 @@ from fairseq_plugins.text.words import normalise
 
 from ..translation import COPY, Translation
 from ..translator import Translator
-from .sheets import MAX_CELL, write_sheet
+from .sheets import FONT, FONT_SIZE, MAX_CELL, write_sheet
 
-_DOUBTFUL = InlineFont(color="FFC00000", b=True)  # bold too, for those who cannot tell red, and for print
+_DOUBTFUL = InlineFont(FONT, sz=FONT_SIZE, color="FFC00000", b=True)  # bold too, for print and the colour-blind
 _WIDTHS = (50, 50, 50)
 _SPACE = re.compile(r"\s+")
 

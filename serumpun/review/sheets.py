@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from openpyxl import Workbook
 from openpyxl.cell.rich_text import CellRichText
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 
 from fairseq_plugins.core.directions import Direction
@@ -20,6 +20,11 @@ MAX_CELL = 32_767  # characters, in Excel
 _DRAFT_HEADER = "Draft"
 _TEXT_FORMAT = "@"  # so that what is typed there is never taken for a formula, a number or a date
 _TO_FILL_IN = PatternFill("solid", fgColor="FFF9E5")
+_RULE = Border(bottom=Side("thin", color="D0D7DE"))
+FONT, FONT_SIZE = "Calibri", 11  # a new workbook's
+# Not every program fits a row to its text. Heights are in points.
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
+_USED_WIDTH = 0.85  # of a column, since lines break between words
 Cell: TypeAlias = str | int | CellRichText
 
 
@@ -50,17 +55,19 @@ def write_sheet(
         sheet.append([source, draft, None, *more])
     for column, width in enumerate(widths, 1):
         sheet.column_dimensions[get_column_letter(column)].width = width
-    _style(sheet)
+    _style(sheet, widths)
     with new_file(path) as draft_path:
         book.save(draft_path)
 
 
-def _style(sheet: Any) -> None:
+def _style(sheet: Any, widths: Sequence[int]) -> None:
     wrapped = Alignment(wrap_text=True, vertical="top")
     for row in sheet.iter_rows(min_row=2):
         row[2].fill = _TO_FILL_IN
+        lines = max(1 + len(str(cell.value)) / (_USED_WIDTH * width) for cell, width in zip(row, widths, strict=True))
+        sheet.row_dimensions[row[0].row].height = min(_LINE_HEIGHT * int(lines), _TALLEST_ROW)
         for cell in row:
-            cell.alignment = wrapped
+            cell.alignment, cell.border = wrapped, _RULE
             if not isinstance(cell.value, int):
                 cell.number_format = _TEXT_FORMAT
             if cell.data_type in (
@@ -69,6 +76,6 @@ def _style(sheet: Any) -> None:
             ):  # openpyxl takes text that starts with = for a formula, and #N/A for an error
                 cell.data_type = "s"
     for cell in sheet[1]:
-        cell.font = Font(bold=True)
+        cell.font = Font(FONT, FONT_SIZE, bold=True)
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
     sheet.sheet_properties.pageSetUpPr.fitToPage = True
