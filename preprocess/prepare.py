@@ -1,5 +1,6 @@
 """`serumpun prepare`: text in, prepared folder out, in two streaming passes."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -76,6 +77,8 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(
             manifest
         )
+        if settings.vocabulary:
+            _refuse_unknown_letters(settings.vocabulary, manifest)
         vocabulary.save(folder)
         manifest.fingerprint, manifest.lowercase = vocabulary.fingerprint, vocabulary.lowercase
         manifest.report = text.report(binarise(manifest, vocabulary, settings.workers), len(vocabulary))
@@ -97,6 +100,20 @@ def _lower_case_helps(manifest: Manifest) -> bool:
     samples = ("".join(islice(manifest.sentences("train", language), 100)) for language in manifest.languages)
     is_small = all(corpus.rows <= _SMALL_CORPUS for corpus in manifest.holding("train") if len(corpus.languages) > 1)
     return is_small and all(2 * sum(map(str.islower, text.lower())) > sum(map(str.isalpha, text)) for text in samples)
+
+
+def _refuse_unknown_letters(model: Path, manifest: Manifest) -> None:
+    """A language that was added to a model must not be learnt with `<unk>` for some of its letters."""
+    if not (model / SPEC_FILE).exists():
+        return
+    spec, vocabulary = load_spec(model)
+    for language in spec.unseen:
+        unknown = vocabulary.unknown_characters(manifest.sentences("train", language))
+        if letters := [character for character in unknown if unicodedata.category(character)[0] in "LM"]:
+            raise UserError(
+                f"The {language} text has letters that {model} lacks: {' '.join(letters[:20])}. To add them, give "
+                f"--adapt {model} --adapted-out NEW_MODEL in place of --vocabulary, and train from NEW_MODEL."
+            )
 
 
 def _given_vocabulary(settings: Settings, languages: list[str]) -> Vocabulary | None:

@@ -15,7 +15,14 @@ from fairseq_plugins.decoding.engine import NetworkEngine
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.decoding.search import NetworkSearch
 from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
-from fairseq_plugins.nn.weights import Weights, build_network, network_weights, read_checkpoint, save_model
+from fairseq_plugins.nn.weights import (
+    Weights,
+    build_network,
+    network_weights,
+    read_checkpoint,
+    save_model,
+    validation_bleu,
+)
 
 from .evaluation import tuning
 from .evaluation.identifier import Identifier
@@ -79,6 +86,7 @@ def _read_network(checkpoint: Path, manifest: Manifest) -> tuple[ModelSpec, Weig
         raise UserError(f"{checkpoint} is not a cll_mbart checkpoint. See `serumpun import` for others.") from None
     if spec.fingerprint != manifest.fingerprint:
         raise UserError(f"{checkpoint} was trained with another vocabulary than {manifest.folder} has.")
+    spec.validation_bleu = validation_bleu(state)
     return spec, network_weights(state["model"])
 
 

@@ -43,6 +43,7 @@ class ModelSpec:
     directions: dict[str, str] = field(default_factory=dict)  # the kind of each trained direction
     longest_source: int = 256  # in pieces; longer lines are translated in parts
     draft_weight: float = 0.0
+    validation_bleu: float | None = None  # of the network alone in training, as a mean over directions
     symbols: int = 0  # the vocabulary's size when it was last trained, for messages
     parent: str = ""  # the name of the released model that it descends from
     licence: str = ""  # the parent's, as the hub spells it

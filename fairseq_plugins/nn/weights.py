@@ -41,6 +41,14 @@ def network_weights(weights: Weights) -> Weights:
     return merge_adapters({name: weight for name, weight in weights.items() if not name.startswith(TRAINING_ONLY)})
 
 
+def validation_bleu(checkpoint: Any) -> float | None:
+    """What chose this checkpoint, if that was the BLEU of the network alone."""
+    cfg = checkpoint["cfg"]
+    if cfg.get("checkpoint", {}).get("best_checkpoint_metric") != "bleu" or cfg["task"].get("draft_weight"):
+        return None
+    return checkpoint["extra_state"].get("val_loss")  # fairseq's name for any such measure
+
+
 def refuse_subclass(spec: ModelSpec) -> None:
     """Its weights would fit the stock network, which would then compute something else."""
     if spec.subclass:

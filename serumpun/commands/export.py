@@ -53,11 +53,12 @@ def _export_network(args: Namespace) -> None:
         if args.format == "huggingface":
             from ..export.huggingface import export_huggingface, usual_source
 
+            scores = ModelFolder(args.model).engine_choice.validation
             for target in targets:
                 source = find_language(args.source, spec.languages) if args.source else usual_source(spec, target)
                 if spec.layout.source_tag:
                     print(f"The {target} tokeniser tags its input as {source}. Choose another with --from.")
-                export_huggingface(model, source, target, folder if args.to else folder / target)
+                export_huggingface(model, source, target, folder if args.to else folder / target, scores)
         else:
             from ..export.ctranslate2 import export_ctranslate2
 

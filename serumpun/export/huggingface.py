@@ -1,13 +1,13 @@
 """One plain transformers model per target language, with a tokeniser that adds its tags."""
 
 import gc
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 
-from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.layout import Frame
 from fairseq_plugins.core.spec import ModelSpec, Shape
 from fairseq_plugins.core.vocabulary import BOS, EOS, PAD
@@ -17,15 +17,18 @@ from ..pretrained.checking import Probe, difference, load_original, quiet_transf
 from ..pretrained.model import Model
 from ..pretrained.weight_names import POSITION_OFFSET, to_bart
 from .folding import check_export, fold
+from .model_card import model_card, trained_sources
 from .tokenizer import transformers_tokenizer
 
 _SPECIAL_IDS = {"bos_token_id": BOS, "pad_token_id": PAD, "eos_token_id": EOS}
 
 
-def export_huggingface(model: Model, source: str, target: str, folder: Path) -> None:
+def export_huggingface(model: Model, source: str, target: str, folder: Path, validation: Mapping[str, Any]) -> None:
+    """`validation` has the scores that `pack` measured."""
     frame = model.spec.layout.frame(model.vocabulary, source, target)
     transformers_model(model, source, target).save_pretrained(folder)
     transformers_tokenizer(model.vocabulary, frame, model.spec.shape.positions).save_pretrained(folder)
+    (folder / "README.md").write_text(model_card(model.spec, source, target, validation), encoding="utf-8")
     gc.collect()
     probe = Probe.of(range(len(model.vocabulary)))
     exported = probe.theirs(load_original(folder, "the export", is_encoder=False))
@@ -34,8 +37,8 @@ def export_huggingface(model: Model, source: str, target: str, folder: Path) -> 
 
 def usual_source(spec: ModelSpec, target: str) -> str:
     """The first language that the model was trained to translate into `target`, or else its first other one."""
-    trained = [direction.source for direction in map(Direction.named, spec.directions) if direction.target == target]
-    return next((language for language in (*trained, *spec.languages) if language != target), target)
+    candidates = [*trained_sources(spec, target), *spec.languages]
+    return next((language for language in candidates if language != target), target)
 
 
 def transformers_model(model: Model, source: str, target: str) -> Any:
