@@ -12,7 +12,11 @@ setup(
     python_requires=">=3.10,<3.13",  # fairseq has no build for later versions
     packages=[*find_packages(include=["serumpun*", "preprocess*", "fairseq_plugins*"]), "serumpun.recipes"],
     package_dir={"serumpun.recipes": "recipes"},
-    package_data={"serumpun.recipes": ["*.sh", "*.sbatch", "conf/*.yaml"], "serumpun.report": ["*.html", "*.css"]},
+    package_data={
+        "serumpun.recipes": ["*.sh", "*.sbatch", "conf/*.yaml"],
+        "serumpun.report": ["*.html", "*.css"],
+        "serumpun.server": ["page/*"],
+    },
     install_requires=[
         # On 3.10, use the fairseq that is there: conda-forge has one.
         'fairseq-fixed==0.12.3.1; python_version >= "3.11"',
@@ -20,6 +24,7 @@ setup(
         "defusedxml",
         "fasttext-community",
         "filelock>=3.30",
+        "flask>=3.1",
         "jinja2",
         "langcodes[data]",
         "linkify-it-py",
@@ -41,6 +46,7 @@ setup(
         "sentencepiece>=0.2.3",
         "tabulate",
         "tqdm",
+        "waitress>=3.0.1",
         "xlrd>=2",
     ],
     extras_require={
@@ -49,6 +55,7 @@ setup(
         "tensorboard": ["tensorboard"],
         "dev": [
             "hypothesis",
+            "libretranslatepy",
             "mypy",
             "playwright",
             "psutil",

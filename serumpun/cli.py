@@ -15,6 +15,7 @@ from .extras import explaining_missing_extras
 COMMANDS = {
     "learn": "make a translator from a spreadsheet in seconds, or add to one",
     "translate": "translate standard input, a text file or a document",
+    "serve": "offer a page for correcting translations, and LibreTranslate's API",
     "ask": "list the words of a text whose translations would help the most",
     "forget": "take a wrong sentence or term out of a model",
     "recipe": "run a whole experiment: corpus, nusax, ccmatrix, pretrain, ablation, massive or demo",

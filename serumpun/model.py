@@ -4,6 +4,7 @@ model.json, model.pt, ...   the network, or its export, which the plugin reads a
 engines.json                which engine is the default, as `pack` measured it
 lexicons.json               the lexicon engine
 text/                       what people gave `learn`
+desk/                       work in progress on the page of `serve`
 learning.json, report.html  how well it learnt
 """
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 FORMAT = 1  # of engines.json and learning.json
 LEXICON, NETWORK = ENGINES = ("lexicon", "network")
 REPORT_FILE, TEXT_FOLDER, CTRANSLATE2_FOLDER = "report.html", "text", "ctranslate2"
+DESK_FOLDER = "desk"
 _SPEC_FILE, _ENGINES_FILE, _LEARNING_FILE = "model.json", "engines.json", "learning.json"
 _IDENTIFIER_FILE, _SHORTLIST_FILE = "identifier.bin", "shortlists.json"
 _TRAINED_LEXICONS_FILE = "trained-lexicons.json"  # a recipe's, which no text in the folder could rebuild

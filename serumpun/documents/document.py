@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.files import new_file
+from preprocess.readers.base import InputFile
 
 from ..translation import Translation
 from . import FORMATS, is_document
@@ -49,13 +50,17 @@ class Document(ABC):
         """`translations` has one for each of `texts`."""
         out = Path(out)
         self.check_output(out)
+        written = self.written(translations)
+        with new_file(out) as draft:
+            self._store(draft, written)
+
+    def written(self, translations: Sequence[Translation]) -> list[str]:
+        """The characters of each part."""
         if len(translations) != len(self.texts):
             raise ValueError(f"Expected {len(self.texts)} translations, and got {len(translations)}.")
         by_text = self._usable(dict(zip(self.texts, translations, strict=True)))
         in_order = iter(translations)
-        written = [_Writer(part, in_order, by_text).write() for part in self._parts]
-        with new_file(out) as draft:
-            self._store(draft, written)
+        return [_Writer(part, in_order, by_text).write() for part in self._parts]
 
     def _usable(self, translations: dict[str, Translation]) -> dict[str, Translation]:
         """Without those that would break the file."""
@@ -134,7 +139,11 @@ class TextFile:
         marked = [name for mark, name in marks.items() if stored.startswith(mark)]
         if marked:
             encoding = marked[0]
-        elif declared and encoding == "utf-8" and not _is_beyond_ascii_in_utf8(stored):
+        elif (
+            (encoding := InputFile(path).encoding(encoding)) == "utf-8"
+            and declared
+            and not _is_beyond_ascii_in_utf8(stored)
+        ):
             encoding = declared
         text = _decode(stored, encoding, path)
         return cls(path, text.removeprefix("\ufeff"), encoding, "\ufeff" if marked else "")

@@ -39,7 +39,15 @@ class Event(NamedTuple):
 def read(path: Path, encoding: str) -> Document:
     with path.open("rb") as head:
         declared = _CHARSET.search(head.read(4096))
-    file = TextFile.read(path, encoding, declared[1].decode() if declared else None)
+    return _document(TextFile.read(path, encoding, declared[1].decode() if declared else None))
+
+
+def fragment(text: str) -> Document:
+    """HTML that is in no file."""
+    return _document(TextFile(Path("fragment.html"), text, "utf-8", ""))
+
+
+def _document(file: TextFile) -> Document:
     reader = HtmlReader(file.text)
     passages = reader.passages(Span(0, len(file.text)))
     return TextDocument(file, Part(file.text, passages), reader.skipped, errors="xmlcharrefreplace")

@@ -114,7 +114,7 @@ def _margin_section(text: str, span: Span) -> list[Passage]:
 
 def _keep_what_formulas_need(parts: list[Part], elements: list[Element]) -> list[str]:
     """Translating "Lunas" would change what =COUNTIF(A:A, "Lunas") gives. Returns the texts that are kept, named."""
-    needed = set()
+    needed: set[str] = set()
     for formula in (formula for element in elements for formula in element.find(*_FORMULAS)):
         for literal, column in _NAMED_IN_FORMULA.findall(formula.text):
             texts = literal.split(",") if formula.name == "x:formula1" else [literal, column]  # the first lists choices
