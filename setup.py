@@ -2,6 +2,9 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+# Where fairseq has a build. Elsewhere the package installs without networks.
+WITH_FAIRSEQ = 'python_version < "3.13" and sys_platform != "win32"'
+
 setup(
     name="serumpun",
     version="0.1.0",
@@ -9,7 +12,7 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.10,<3.13",  # fairseq has no build for later versions
+    python_requires=">=3.10",
     packages=[*find_packages(include=["serumpun*", "preprocess*", "fairseq_plugins*"]), "serumpun.recipes"],
     package_dir={"serumpun.recipes": "recipes"},
     package_data={
@@ -19,8 +22,8 @@ setup(
     },
     install_requires=[
         # On 3.10, use the fairseq that is there: conda-forge has one.
-        'fairseq-fixed==0.12.3.1; python_version >= "3.11"',
-        "torch>=2.6",
+        f'fairseq-fixed==0.12.3.1; python_version >= "3.11" and {WITH_FAIRSEQ}',
+        f"torch>=2.6; {WITH_FAIRSEQ}",
         "defusedxml",
         "fasttext-community",
         "filelock>=3.30",

@@ -74,7 +74,7 @@ def doubt_words_with_alternatives(route):
 
 
 def test_alternatives_and_the_glossary_on_a_narrow_screen_with_a_key(page, own_copy):
-    page.route("**/drafts*", doubt_words_with_alternatives)
+    page.route("**/desk/*/drafts*", doubt_words_with_alternatives)
     page.set_viewport_size({"width": 340, "height": 700})
     boxes = page.locator(".row textarea")
     with Server(with_alternatives(own_copy), "--key", "kunci é") as server:
