@@ -1,50 +1,67 @@
 """Decoding speed at beam 4, beside stock fairseq, transformers and CTranslate2 with the same weights.
 
-Usage: python benchmarks/decoding.py NUSAX_RUN [trained] [small] [indobart] [mbart50]
-
-NUSAX_RUN is the --work folder of recipes/nusax.sh. Its model translates the ind-jav test set, as a
-file and then one sentence at a time. The other shapes have random weights, so their outputs have a
-fixed length and nothing is pruned. The peers get batches sorted by length, and CTranslate2 one per core.
+MODEL, a model/ folder of recipes/nusax.sh, translates the ind-jav test set, as a file and then one
+sentence at a time. The other shapes have random weights, so their outputs have a fixed length and
+nothing is pruned. The peers get batches sorted by length, and CTranslate2 one per core.
 """
 
-import os
-import sys
+import csv
+import logging
 import tempfile
 import time
+import warnings
+from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from contenders import SHAPES, alone, starting_point, stock_fairseq
+from contenders import SHAPES, starting_point, stock_fairseq
 from measure import measure
 
 from fairseq_plugins.core.bleu import bleu_metric
+from fairseq_plugins.core.cores import available_cores
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.core.files import write_lines
 from fairseq_plugins.core.spec import load_spec
 from fairseq_plugins.core.vocabulary import PAD
 from fairseq_plugins.nn.packing import padded
+from fairseq_plugins.text.words import normalise
 from serumpun import Translator
 from serumpun.pretrained.model import Model
 
 DIRECTION, BEAM, BATCH = Direction("ind", "jav"), 4, 64
-# Sentences in the file, sentences translated alone, and the output's fixed length.
-WORK = {"trained": (400, 100, 0), "small": (64, 10, 40), "indobart": (32, 2, 20), "mbart50": (16, 1, 12)}
 Translate = Callable[[list[str]], list[str]]
 
 
-class Result(NamedTuple):
+class Work(NamedTuple):
+    sentences: int  # in the file
+    singles: int  # translated one at a time
+    length: int  # of every output, or 0 if the model ends them
+
+
+WORK = {"trained": Work(400, 30, 0), "small": Work(64, 10, 40), "indobart": Work(32, 2, 20), "mbart50": Work(16, 1, 12)}
+
+
+class Timed(NamedTuple):
     seconds: float
-    seconds_alone: float
+    core_seconds: float
     output: list[str]
-    differing: int  # sentences whose translation alone is not that in the file
 
 
-def ours(model: Path, length: int, **options: float) -> Translate:
+def ours(model: Path, length: int, **options: Any) -> Translate:
     fixed = {"max_len_a": 0, "max_len_b": length, "margin": float("inf")} if length else {}
-    return partial(Translator.load(model).translate, to=DIRECTION.target, source=DIRECTION.source, **options, **fixed)
+    translate = Translator.load(model).translate
+    return partial(translate, to=DIRECTION.target, source=DIRECTION.source, engine="network", **options, **fixed)
+
+
+def our_export(model: Path, quantization: str, **options: Any) -> Translate:
+    exported = model.with_name(quantization)
+    if not exported.exists():
+        arguments = f"--to {DIRECTION.target} --format ctranslate2 --quantization {quantization} --out {quantization}"
+        measure(f"serumpun export '{model}' {arguments}", model.parent)
+    return ours(exported, 0, **options)
 
 
 def on_ids(model: Path, search: Callable[[list[list[int]]], list[list[int]]], batch: int = BATCH) -> Translate:
@@ -90,12 +107,17 @@ def transformers(model: Path, length: int) -> Translate:
     return on_ids(model, torch.inference_mode()(search), BATCH // 2)  # it carries finished rows to the end
 
 
-def stock_ctranslate2(model: Path, length: int, converted: Path, compute_type: str) -> Translate:
+def stock_ctranslate2(model: Path, length: int, compute_type: str) -> Translate:
     import ctranslate2
 
+    from serumpun.export.huggingface import export_huggingface
+
+    if not (converted := model.with_name("stock")).exists():
+        export_huggingface(Model.load(model), *DIRECTION, model.with_name("huggingface"))
+        ctranslate2.converters.TransformersConverter(str(model.with_name("huggingface"))).convert(str(converted))
     symbols = load_spec(model)[1].symbols
     ids = {symbol: index for index, symbol in enumerate(symbols)}
-    load, cores = partial(ctranslate2.Translator, str(converted), compute_type=compute_type), os.cpu_count()
+    load, cores = partial(ctranslate2.Translator, str(converted), compute_type=compute_type), available_cores()
     for_files, for_one = load(inter_threads=cores, intra_threads=1), load(intra_threads=cores)
 
     def search(sources: list[list[int]]) -> list[list[int]]:
@@ -112,55 +134,84 @@ def stock_ctranslate2(model: Path, length: int, converted: Path, compute_type: s
     return on_ids(model, search, 10**9)
 
 
-def run(system: Callable[[], Translate], lines: list[str], singles: int) -> Result:
-    def timed(calls: list[list[str]]) -> tuple[float, list[str]]:
-        translate = system()  # anew, so that the lexicons remember no word
-        translate(["Terima kasih."])
-        started = time.perf_counter()
-        output = [line.lower() for call in calls for line in translate(call)]
-        return time.perf_counter() - started, output
-
-    (seconds, output), (seconds_alone, each) = timed([lines]), timed([[line] for line in lines[:singles]])
-    return Result(seconds, seconds_alone, output, sum(map(str.__ne__, output, each)))
-
-
-def compare(name: str, model: Path, pairs: list[tuple[str, str]], folder: Path) -> None:
-    count, singles, length = WORK[name]
-    lines, references = map(list, zip(*pairs[:count], strict=True))
-    export = f"serumpun export '{model}' --to {DIRECTION.target} --format"
-    measure(f"{export} huggingface --out hf; ct2-transformers-converter --model hf --output_dir stock --force", folder)
-    systems = {
-        "serumpun, network alone": partial(ours, model, length, draft_weight=0),
+def systems(model: Path, length: int) -> dict[str, Callable[[], Translate]]:
+    alone = partial(ours, model, length, draft_weight=0)
+    found = {
+        "network alone": alone,
         "stock fairseq": partial(fairseq, model, length),
         "transformers": partial(transformers, model, length),
+        "stock CTranslate2, float32": partial(stock_ctranslate2, model, length, "float32"),
     }
-    for kind in ("float32", "int8"):
-        systems[f"stock CTranslate2, {kind}"] = partial(stock_ctranslate2, model, length, folder / "stock", kind)
-    if not length:
-        systems["serumpun, not pruning"] = partial(ours, model, 0, draft_weight=0, margin=float("inf"))
-        systems["serumpun, with its draft"] = partial(ours, model, 0)
-        for label, option in (("float32", ""), ("int8", "--quantization int8"), ("no shortlist", "--no-shortlist")):
-            measure(f"{export} ctranslate2 {option} --out '{label}'", folder)
-            systems[f"export, {label}"] = partial(ours, folder / label, 0)
-    sizes = [length or len(ids) + 1 for ids in load_spec(model)[1].encode(references)]
-    print(f"{name:30}tokens/s: file   alone" + ("" if length else f"    BLEU  differ alone, of {singles}"))
-    for label, system in systems.items():
-        result, _ = alone(run, system, lines, singles)
-        row = f"  {label:34}{sum(sizes) / result.seconds:8.1f}{sum(sizes[:singles]) / result.seconds_alone:8.1f}"
-        bleu = bleu_metric(DIRECTION.target, True).corpus_score(result.output, [references]).score
-        print(row if length else f"{row}{bleu:8.2f}{result.differing:8}", flush=True)
+    if length:
+        found |= {f"network alone, {name}": partial(alone, precision=name) for name in ("fp32", "int8")}
+        return found | {"stock CTranslate2, int8": partial(stock_ctranslate2, model, length, "int8")}
+    return found | {
+        "with its draft": partial(ours, model, 0),
+        "export with its draft": partial(our_export, model, "float32"),
+        "export alone": partial(our_export, model, "float32", draft_weight=0),
+    }
 
 
-def main(work: Path, parts: list[str]) -> None:
-    manifest = Manifest.load(work / "data")
-    for name in parts or WORK:
+def timed(system: Callable[[], Translate], calls: list[list[str]]) -> Timed:
+    translate = system()  # anew, so that the lexicons remember no word
+    translate(["Terima kasih."])
+    started, cores_started = time.perf_counter(), time.process_time()
+    output = [line for call in calls for line in translate(call)]
+    return Timed(time.perf_counter() - started, time.process_time() - cores_started, output)
+
+
+def compare(name: str, model: Path, pairs: list[tuple[str, str]], only: list[str] | None) -> None:
+    work = WORK[name]
+    lines, references = map(list, zip(*pairs[: work.sentences], strict=True))
+    sizes = [work.length or len(ids) + 1 for ids in load_spec(model)[1].encode(references)]
+    print(f"{name}. Tokens a second and a core-second: in a file, then one sentence at a time. Then BLEU.")
+    for label, system in systems(model, work.length).items():
+        if only and label not in only:
+            continue
+        in_file, singly = timed(system, [lines]), timed(system, [[line] for line in lines[: work.singles]])
+        figures = [
+            sum(sizes[: len(run.output)]) / seconds
+            for run in (in_file, singly)
+            for seconds in (run.seconds, run.core_seconds)
+        ]
+        bleu = bleu_metric(DIRECTION.target, True).corpus_score(in_file.output, [references]).score
+        print(
+            f"  {label:28}",
+            *(f"{figure:8.1f}" for figure in figures),
+            "" if work.length else f"{bleu:7.2f}",
+            flush=True,
+        )
+
+
+def read_pairs(table: Path) -> list[tuple[str, str]]:
+    with table.open(encoding="utf-8", newline="") as file:
+        return [(normalise(row["indonesian"]), normalise(row["javanese"])) for row in csv.DictReader(file)]
+
+
+def random_start(nusax: Path, scratch: Path, name: str) -> Path:
+    text = [scratch / f"train.{language}" for language in DIRECTION]
+    for path, lines in zip(text, zip(*read_pairs(nusax / "train.csv"), strict=True), strict=True):
+        write_lines(path, lines)
+    return starting_point(text, scratch, *SHAPES[name][:2])[1]
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("nusax", type=Path, metavar="NUSAX_DIR")
+    parser.add_argument("shapes", nargs="*", default=list(WORK), help=f"of {', '.join(WORK)} (default: all)")
+    parser.add_argument("--only", nargs="+", metavar="SYSTEM", help="as they are named in the output")
+    args = parser.parse_args()
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    for name in args.shapes:
         with tempfile.TemporaryDirectory() as scratch:
-            model = work / "model"
-            if name != "trained":
-                text = [manifest.holding("train")[0].path(manifest.folder, side, "txt") for side in DIRECTION]
-                (_, model), _ = alone(starting_point, text, Path(scratch), *SHAPES[name][:2])
-            compare(name, model, list(manifest.pairs("test", DIRECTION)), Path(scratch))
+            model = Path(scratch, "model")  # its exports go beside it
+            model.symlink_to(
+                args.model.resolve() if name == "trained" else random_start(args.nusax, Path(scratch), name)
+            )
+            compare(name, model, read_pairs(args.nusax / "test.csv"), args.only)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    main()

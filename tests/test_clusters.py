@@ -14,8 +14,8 @@ from fairseq.distributed import utils as distributed_utils
 from fairseq_plugins import compat
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.spec import Shape
+from fairseq_plugins.nn.precision import automatic_precision
 from fairseq_plugins.tasks import direction_translation  # noqa: F401 - registers the plugin
-from fairseq_plugins.tasks.devices import automatic_precision
 
 JOB = {"SLURM_JOB_ID": "4242", "SLURM_JOB_NODELIST": "gpu1", "SLURM_NNODES": "1", "SLURM_NODEID": "0"}
 
@@ -117,7 +117,7 @@ def test_a_gpu_that_torch_cannot_use_is_not_passed_over(start, monkeypatch):
     ("has_bf16", "width", "precision"), [(True, 768, "bf16"), (True, 192, "fp32"), (False, 768, "fp32")]
 )
 def test_a_cpu_takes_bf16_where_it_is_faster(monkeypatch, has_bf16, width, precision):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bf16)
+    monkeypatch.setattr("fairseq_plugins.nn.precision.has_fast_bf16", lambda device: has_bf16)
     assert automatic_precision(False, Shape(width, 4 * width, 4, 2, 2)) == precision
 
 

@@ -40,11 +40,11 @@ class Scripted:
         outputs = self.vocabulary.encode([self.rewrite(text) for text in self.shown[-len(requests) :]])
         return [[Hypothesis(ids, self.log_prob, [self.log_prob] * (len(ids) + 1), False)] for ids in outputs]
 
-    def score(self, requests, candidates):
-        def log_probs(candidate):
-            return [-5.0 if candidate.ids[place] in self.disliked else -0.01 for place in candidate.judged]
+    def score(self, requests, trees, options):
+        def log_probs(ids):
+            return [-5.0 if index in self.disliked else -0.01 for index in ids]
 
-        return [list(map(log_probs, own)) for own in candidates]
+        return [list(map(log_probs, tree.sequences)) for tree in trees]
 
     def seed(self, seed):
         pass

@@ -1,13 +1,17 @@
 import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from models import LAYOUTS, random_model, randomise
 
+from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.vocabulary import EOS
-from fairseq_plugins.decoding.options import Candidate, Request, SearchOptions
+from fairseq_plugins.decoding.devices import batch_tokens_for
+from fairseq_plugins.decoding.options import Branch, Request, SearchOptions, Tree
 from fairseq_plugins.decoding.search import NetworkSearch, _top
+from fairseq_plugins.nn.precision import has_fast_bf16
 
 
 def setting(data, layout=LAYOUTS[0]):
@@ -87,7 +91,7 @@ def test_an_ensemble_goes_by_the_mean_of_its_probabilities(data):
     for request, best in zip(requests, found, strict=True):
         score, ids, _ = plain_beam_search(pair, request, 2, np.inf)
         assert best.ids == ids and best.score == pytest.approx(score, abs=1e-4)
-        (((*scored,),),) = search.score([request], [[Candidate([*ids, EOS], list(range(len(ids) + 1)))]])
+        ((scored,),) = search.score([request], [Tree([*ids, EOS], [])], options)
         assert scored == pytest.approx(best.log_probs, abs=1e-4)
     for member in pair:
         assert [best.ids for (best,) in NetworkSearch([member])(requests, options)] != [best.ids for best in found]
@@ -103,15 +107,52 @@ def test_sampling_stays_within_its_limit(data, limit):
     assert {best.ids[0] for (best,) in search([request._replace(max_length=1)] * 600, options)} == set(allowed.tolist())
 
 
-def test_scoring_gives_each_judged_pieces_log_probability(data):
-    network, requests = setting(data, LAYOUTS[4])
-    whole, start = Candidate([300, 7, 310, EOS], [0, 1, 2, 3]), Candidate([301, 302, 9], [0, 2])
-    candidates = [[whole, start], [start], [whole], [start, start, whole], [whole]]
-    found = NetworkSearch([network]).score(requests, candidates)
-    for request, own, scores in zip(requests, candidates, found, strict=True):
-        for (ids, judged), log_probs in zip(own, scores, strict=True):
-            expected = [float(next_log_probs([network], request, ids[:place])[ids[place]]) for place in judged]
-            assert log_probs == pytest.approx(expected, abs=1e-4)
+@pytest.mark.parametrize("layout", [LAYOUTS[0], LAYOUTS[4]])
+def test_a_branch_is_scored_as_if_it_followed_the_trunk_alone(data, layout):
+    network, requests = setting(data, layout)
+    branches = [Branch(1, 3, [9, 301, 310]), Branch(1, 3, [310]), Branch(2, 4, [8, EOS])]
+    trees = [Tree([300, 7, 310, EOS], branches[:count]) for count in (3, 0, 1, 3, 2)]
+    found = NetworkSearch([network]).score(requests, trees, SearchOptions())
+    for request, tree, scores in zip(requests, trees, found, strict=True):
+        for (start, _, ids), log_probs in zip([Branch(0, 4, tree.trunk), *tree.branches], scores, strict=True):
+            before = [tree.trunk[:start] + ids[:place] for place in range(len(ids))]
+            expected = [next_log_probs([network], request, own)[index] for own, index in zip(before, ids, strict=True)]
+            assert log_probs == pytest.approx(list(map(float, expected)), abs=1e-4)
+
+
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_a_lower_precision_is_close_and_can_be_left_again(data, precision):
+    if precision == "bf16" and not has_fast_bf16(torch.device("cpu")):
+        pytest.skip("this processor has no bf16")
+    network, requests = setting(data)
+    search, trees = NetworkSearch([network]), [Tree([300, 7, 310, 9, 8, EOS], [])] * len(requests)
+    exact, lower, again = (
+        np.array(search.score(requests, trees, SearchOptions(precision=name))) for name in ("fp32", precision, "fp32")
+    )
+    assert 0 < np.abs(exact - lower).mean() < 0.05 and np.array_equal(exact, again)
+    alone = search.score(requests[:1], trees[:1], SearchOptions(precision=precision))
+    assert np.allclose(alone, lower[:1], atol=0.01)
+
+
+def test_a_full_gpu_is_explained(data, monkeypatch):
+    def run_out(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    network, requests = setting(data)
+    monkeypatch.setattr(network, "encode", run_out)
+    with pytest.raises(UserError, match="up to 700 tokens. Give fewer with --batch-tokens"):
+        NetworkSearch([network])(requests, SearchOptions(batch_tokens=700))
+
+
+def test_batches_follow_a_gpus_free_memory(data, monkeypatch):
+    network, _ = setting(data)
+    on_gpu = SimpleNamespace(spec=network.spec, vocabulary=network.vocabulary)
+    on_gpu.embed_tokens = SimpleNamespace(device=torch.device("cuda"))
+    free = iter([10**7, 10**8])
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (next(free), 10**9))
+    for name in ("memory_reserved", "memory_allocated"):
+        monkeypatch.setattr(torch.cuda, name, lambda device: 0)
+    assert 10 * batch_tokens_for([on_gpu]) == pytest.approx(batch_tokens_for([on_gpu]), rel=0.01)
 
 
 def test_blocked_topk_is_topk():

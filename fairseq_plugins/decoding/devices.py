@@ -1,8 +1,18 @@
 """Where a network decodes, and how much at once."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
 import torch
 
 from ..core.errors import UserError
+from ..nn.network import Network
+
+_MOST_ON_A_CPU, _MOST_ON_A_GPU = 48_000, 100_000  # tokens. Larger batches gain nothing more
+_CPU_BYTES = 4 * 10**9
+_SHARE_OF_A_GPU = 0.5  # of its free memory, since the estimate is rough
+_COPIES = 3  # a cache is copied as it grows, and logits become log-probabilities
+_SHORT_SENTENCE = 12  # tokens. Each hypothesis has one row of logits, so short ones have most per token
 
 
 def find_device(name: str | None) -> torch.device:
@@ -12,3 +22,31 @@ def find_device(name: str | None) -> torch.device:
     if not available.get(name.partition(":")[0]):
         raise UserError(f"There is no {name} device here. Use {' or '.join(filter(available.get, available))}.")
     return torch.device(name)
+
+
+def batch_tokens_for(networks: Sequence[Network]) -> int:
+    """How many source pieces, times the beam, there is memory for."""
+    device = networks[0].embed_tokens.device
+    if device.type != "cuda":
+        return max(1, min(_MOST_ON_A_CPU, _CPU_BYTES // sum(map(_bytes_per_token, networks))))
+    free, _ = torch.cuda.mem_get_info(device)
+    free += torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)  # which torch holds in reserve
+    return max(1, min(_MOST_ON_A_GPU, int(_SHARE_OF_A_GPU * free) // sum(map(_bytes_per_token, networks))))
+
+
+def _bytes_per_token(network: Network) -> int:
+    shape = network.spec.shape
+    keys_and_values = 2 * shape.embed_dim * shape.decoder_layers * _COPIES
+    logits = len(network.vocabulary) * _COPIES // _SHORT_SENTENCE
+    return 4 * (keys_and_values + logits)
+
+
+@contextmanager
+def explaining_full_memory(batch_tokens: int) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise UserError(
+            f"The GPU's memory ran out, in batches of up to {batch_tokens} tokens. Give fewer with --batch-tokens "
+            "(in fairseq's commands, --max-tokens), narrow the beam, or use the CPU."
+        ) from None

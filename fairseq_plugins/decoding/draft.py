@@ -1,14 +1,11 @@
 """Letting the network choose among the words that the lexicons offer, in one pass and with no search.
 
-The network scores the draft and a few variants of it. Each variant changes many words, but never two neighbours, so
-each change is judged alone: by the log-probability of its own pieces and of the next few.
+Each other word is a branch from the draft. It is judged by the log-probability of its own pieces and of the next.
 """
 
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +17,10 @@ from ..text.orthography import Orthography
 from ..text.protected import PLACEHOLDERS
 from ..text.writing import recase, write
 from .masking import Masked, Masker
-from .options import Candidate, SearchOptions
+from .options import Branch, SearchOptions, Tree
 
 # Tuned on NusaX's validation set.
-_NATS_PER_EDIT = 6.0  # a word that the lexicons find this much less likely costs as much as leaving the draft
+_NATS_PER_EDIT = 4.0  # a word that the lexicons find this much less likely costs as much as leaving the draft
 _FURTHEST_BEHIND = 1.2  # nats. The network almost never prefers a word that the lexicons like less
 _PIECES_AFTER = 1
 
@@ -44,62 +41,35 @@ class Revision(NamedTuple):
     total: float  # its log-probability, less what its options cost
 
 
-@dataclass
-class _Variant:
-    ids: list[int] = field(default_factory=list)
-    judged: list[int] = field(default_factory=list)  # the positions whose log-probabilities are wanted
-    reached: int = 0  # how far into the draft's ids it goes
-
-
-class _Trial(NamedTuple):
-    """Where an option is tried."""
-
-    slot: int
-    variant: int
-    span: slice  # of the variant's judged positions
-
-
 class Draft:
     """A slot for each of the lexicons' words, which lists its options. The first is the lexicons' own choice."""
 
     def __init__(self, slots: list[list[Option]]) -> None:
         self.slots = slots
-        self.ids = [index for first, *_ in slots for index in first.ids] + [EOS]
-        self._starts = list(accumulate((len(first.ids) for first, *_ in slots), initial=0))
-        self._variants: list[_Variant] = []
-        self._trials = [self._try(slot, option) for slot, (_, *others) in enumerate(slots) for option in others]
-        # What the network is to score, and then its answer.
-        variants = (Candidate(variant.ids, variant.judged) for variant in self._variants)
-        self.candidates = [Candidate(self.ids, list(range(len(self.ids)))), *variants]
-        self.log_probs: Sequence[Sequence[float]] = ()
+        trunk = [index for first, *_ in slots for index in first.ids] + [EOS]
+        branches, start = [], 0
+        for first, *others in slots:
+            end = start + len(first.ids)
+            following = trunk[end : end + _PIECES_AFTER]
+            branches += [Branch(start, end + len(following), other.ids + following) for other in others]
+            start = end
+        self.tree = Tree(trunk, branches)
+        self.log_probs: Sequence[Sequence[float]] = ()  # of the tree's sequences, once the network has scored them
 
     @property
     def longest(self) -> int:
-        return max(len(candidate.ids) for candidate in self.candidates)
+        """The most pieces that a revision has."""
+        return sum(max(len(option.ids) for option in slot) for slot in self.slots) + 1
 
     @property
     def ways(self) -> int:
         """How many revisions it has."""
         return math.prod(map(len, self.slots))
 
-    def _try(self, slot: int, option: Option) -> _Trial:
-        """Put an option into the first variant that has not yet reached its slot."""
-        start, end = self._starts[slot : slot + 2]
-        if all(variant.reached > start for variant in self._variants):
-            self._variants.append(_Variant())
-        number, variant = next(found for found in enumerate(self._variants) if found[1].reached <= start)
-        variant.ids += self.ids[variant.reached : start]
-        judged = option.ids + self.ids[end : end + _PIECES_AFTER]
-        span = slice(len(variant.judged), len(variant.judged) + len(judged))
-        variant.judged += range(len(variant.ids), len(variant.ids) + len(judged))
-        variant.ids += judged
-        variant.reached = end + _PIECES_AFTER
-        return _Trial(slot, number, span)
-
     def revisions(self, weight: float, options: SearchOptions, rng: np.random.Generator) -> list[Revision]:
         """The n best, or n samples. If it was not scored, only itself."""
         if not self.log_probs:
-            return [Revision([first.word for first, *_ in self.slots], self.ids[:-1], 0.0)]
+            return [Revision([first.word for first, *_ in self.slots], self.tree.trunk[:-1], 0.0)]
         gains = self._gains(weight)
         if options.sampling:
             picks = [[_sample(own, options, rng) for own in gains.values()] for _ in range(options.nbest)]
@@ -116,13 +86,12 @@ class Draft:
 
     def _gains(self, weight: float) -> dict[int, list[float]]:
         """For each slot that has several options, how many nats each would add to the draft's total."""
-        of_draft, *of_variants = self.log_probs
+        of_trunk, *of_branches = self.log_probs
+        others = ((slot, option) for slot, (_, *options) in enumerate(self.slots) for option in options)
         gains: dict[int, list[float]] = {}
-        for slot, variant, span in self._trials:
-            own = gains.setdefault(slot, [0.0])
-            replaced = sum(of_draft[self._starts[slot] : self._starts[slot + 1] + _PIECES_AFTER])
-            cost = weight * self.slots[slot][len(own)].behind / _NATS_PER_EDIT
-            own.append(sum(of_variants[variant][span]) - replaced - cost)
+        for (slot, option), branch, log_probs in zip(others, self.tree.branches, of_branches, strict=True):
+            cost = weight * option.behind / _NATS_PER_EDIT
+            gains.setdefault(slot, [0.0]).append(sum(log_probs) - sum(of_trunk[branch.start : branch.end]) - cost)
         return gains
 
 

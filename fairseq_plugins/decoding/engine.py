@@ -107,7 +107,7 @@ class NetworkEngine:
         parts = list(chain.from_iterable(lines))
         done = 0
         for batch in self._batches(parts, options):
-            self._score_drafts(batch)
+            self._score_drafts(batch, options)
             self._search_freely(batch, min(weights), options)
             if progress:
                 progress(len(lines) * (done + len(batch)) // len(parts) - len(lines) * done // len(parts))
@@ -159,12 +159,12 @@ class NetworkEngine:
             yield sorted(parts[start : start + size], key=lambda part: part.request.frame.language)
             start += size
 
-    def _score_drafts(self, parts: list[Part]) -> None:
+    def _score_drafts(self, parts: list[Part], options: SearchOptions) -> None:
         """A draft that is longer than the network's positions stays as it is."""
         drafts = [(part, part.draft) for part in parts if part.draft]
         fitting = [(part, draft) for part, draft in drafts if draft.longest <= self._room(part.request.frame)]
-        scores = self.search.score([part.request for part, _ in fitting], [draft.candidates for _, draft in fitting])
-        for (_, draft), log_probs in zip(fitting, scores, strict=True):
+        requests, trees = [part.request for part, _ in fitting], [draft.tree for _, draft in fitting]
+        for (_, draft), log_probs in zip(fitting, self.search.score(requests, trees, options), strict=True):
             draft.log_probs = log_probs
 
     def _search_freely(self, parts: list[Part], weight: float, options: SearchOptions) -> None:

@@ -1,5 +1,6 @@
 """What a search is asked, and what it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ from ..core.layout import Frame
 # With inf, or for an n-best list, none is.
 MARGIN = 1.5
 CAUTIOUS_WEIGHT = 8.0  # of the draft. From this on, the network only picks among its choices
+PRECISIONS = ("auto", "fp32", "bf16", "int8")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class SearchOptions:
     draft_weight: float | None = None  # None: the model's own
     seed: int | None = None  # makes sampling repeatable
     batch_tokens: int = 0  # source pieces times the beam, decoded at once. 0: what suits the device
+    precision: str = "auto"  # of a CPU's matrix products. "auto" is bf16 where that is much faster
 
     def __post_init__(self) -> None:
         if not 1 <= self.nbest <= self.beam <= 100:
@@ -36,6 +39,8 @@ class SearchOptions:
             raise UserError("The length penalty must be from -10 to 10, and the draft weight from 0 to 1000.")
         if not self.margin > 0:
             raise UserError("The margin must be above 0. Use inf to keep the whole beam.")
+        if self.precision not in PRECISIONS:
+            raise UserError(f"The precision for decoding must be one of {', '.join(PRECISIONS)}.")
         if self.batch_tokens < 0:
             raise UserError("The tokens in a batch must be above 0, or 0 for what suits the device.")
         if self.top_k < 0 or not 0 < self.top_p <= 1 or not 0.001 <= self.temperature <= 1000:
@@ -56,11 +61,23 @@ class Request(NamedTuple):
     max_length: int
 
 
-class Candidate(NamedTuple):
-    """A translation, or the start of one, to be scored."""
+class Branch(NamedTuple):
+    """Ids to take the place of `trunk[start:end]`."""
 
-    ids: list[int]  # with EOS, if it is whole
-    judged: list[int]  # the positions whose log-probabilities are wanted
+    start: int
+    end: int
+    ids: list[int]
+
+
+class Tree(NamedTuple):
+    """A translation to be scored, and changes to it."""
+
+    trunk: list[int]  # with EOS
+    branches: list[Branch]  # in the order of their starts
+
+    @property
+    def sequences(self) -> list[list[int]]:
+        return [self.trunk, *(branch.ids for branch in self.branches)]
 
 
 class Hypothesis(NamedTuple):
@@ -68,6 +85,7 @@ class Hypothesis(NamedTuple):
     score: float
     log_probs: list[float]  # of each id, and of EOS
     cut_off: bool
+    rivals: Sequence[list[int]] = ()  # the ids of others that it only just beat
 
 
 class Search(Protocol):
@@ -76,8 +94,8 @@ class Search(Protocol):
     def __call__(self, requests: list[Request], options: SearchOptions) -> list[list[Hypothesis]]:
         """Each request's hypotheses, best first."""
 
-    def score(self, requests: list[Request], candidates: list[list[Candidate]]) -> list[list[list[float]]]:
-        """For each candidate of each request, the log-probabilities at its judged positions."""
+    def score(self, requests: list[Request], trees: list[Tree], options: SearchOptions) -> list[list[list[float]]]:
+        """For each of each tree's `sequences`, the log-probabilities of its ids after the trunk before it."""
 
     def seed(self, seed: int) -> None:
         """Make the sampling that follows repeatable."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from ..engine import Word
 from ..text.names import Capital
@@ -44,6 +45,8 @@ class Unmasker:
         if not any(token.text not in masked.stand_ins and any(map(str.isalnum, token.text)) for token in tokens):
             return self.copy_all(sentence)  # rather than lose every word
         words = _with_sources(tokens, masked, target, draft)
+        if found.rivals:
+            words = _with_alternatives(words, [self._texts(ids, target) for ids in found.rivals])
         if draft:
             words = self._with_names(sentence, words)
         hidden = [place for place, text in enumerate(masked.shown) if not text and place not in sentence.protected]
@@ -71,6 +74,9 @@ class Unmasker:
         is_as_typed = not (self.vocabulary.lowercase or place in sentence.protected)
         text = sentence.written[place] if is_as_typed else sentence.words[place]
         return Word(text, place, place + 1, _COPIED_WORD_CONFIDENCE if is_word(text) else 1.0)
+
+    def _texts(self, ids: list[int], target: Orthography) -> list[str]:
+        return [text for _, text in _split(self.vocabulary.decode(ids), target)]
 
     def _tokens(self, found: Hypothesis, target: Orthography) -> list[_Token]:
         spaced = list(_split(self.vocabulary.decode(found.ids), target))
@@ -150,4 +156,17 @@ def _with_sources(tokens: list[_Token], masked: Masked, target: Orthography, dra
         offered = (guide.text, *guide.alternatives) if draft and is_word(guide.text) else ()
         alternatives = [other for other in offered if other != text]
         words.append(Word(token.text, guide.start, guide.end, token.chance, alternatives, token.space))
+    return words
+
+
+def _with_alternatives(words: list[Word], rivals: list[list[str]]) -> list[Word]:
+    """Add the words that rival translations have in the same places."""
+    texts = [word.text for word in words]
+    for rival in rivals:
+        for change in Levenshtein.opcodes(texts, rival):
+            if change.tag != "replace" or change.src_end - change.src_start > 1:
+                continue
+            word, other = words[change.src_start], rival[change.dest_start]
+            if is_word(word.text) and is_word(other) and other not in word.alternatives:
+                words[change.src_start] = word._replace(alternatives=[*word.alternatives, other])
     return words

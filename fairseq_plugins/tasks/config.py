@@ -37,7 +37,7 @@ class DirectionTranslationConfig(FairseqDataclass):
     no_eval_bleu: bool = option(False, "validate on the loss alone")
     eval_bleu_beam: int = option(1, "beam for validation BLEU")
     hyp_dir: Optional[str] = option(None, "fairseq-generate writes SRC-TGT.txt here: plain text, in order")
-    precision: Precision = option("auto", "for training; auto is bf16 where that is faster")  # type: ignore[valid-type]
+    precision: Precision = option("auto", "for training, and for decoding on a CPU; auto is bf16 where that is faster")  # type: ignore[valid-type]
 
     cpu: bool = II("common.cpu")
     seed: int = II("common.seed")

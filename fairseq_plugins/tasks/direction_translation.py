@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,11 @@ from ..decoding.engine import NetworkEngine, report_cut_off
 from ..decoding.options import SearchOptions
 from ..decoding.search import NetworkSearch
 from ..models import cll_mbart  # noqa: F401
+from ..nn.precision import automatic_precision
 from ..optim import fused_adam  # noqa: F401
 from ..text.words import normalise
 from .config import DirectionTranslationConfig
-from .devices import automatic_precision, log_device
+from .devices import log_device
 from .generation import Detokeniser, Generator, HypothesisFiles, TypedLines, search_options
 from .plan import Plan
 from .validation import Validation, log_directions
@@ -169,7 +171,7 @@ class DirectionTranslationTask(FairseqTask):
         generator = None
         if not (self.cfg.no_eval_bleu or self.cfg.denoise):
             options = SearchOptions(beam=self.cfg.eval_bleu_beam, draft_weight=self.cfg.draft_weight)
-            generator = Generator(self._engine([model]), options)
+            generator = Generator(self._engine(NetworkSearch([model], is_training=True)), options)
         sums = self.validation.sums(sample, log.pop("sentence_nll", None), generator)
         return loss, sample_size, log | sums
 
@@ -179,8 +181,8 @@ class DirectionTranslationTask(FairseqTask):
 
     # Generation
 
-    def _engine(self, networks: list) -> NetworkEngine:
-        return NetworkEngine(self.spec, self.vocabulary, NetworkSearch(networks), self.plan.lexicons)
+    def _engine(self, search: NetworkSearch) -> NetworkEngine:
+        return NetworkEngine(self.spec, self.vocabulary, search, self.plan.lexicons)
 
     def build_generator(self, models: list, args: Any, **_: Any) -> Generator:
         weight = self.spec.draft_weight if self.cfg.draft_weight is None else self.cfg.draft_weight
@@ -189,7 +191,12 @@ class DirectionTranslationTask(FairseqTask):
                 "The search is to lean on lexicons, and has none. Add --lexicons MODEL/lexicons.json, "
                 "or --draft-weight 0 for the network alone."
             )
-        return Generator(self._engine(models), search_options(args, self.cfg.draft_weight, self.cfg.beam_margin))
+        options = search_options(args, self.cfg.draft_weight, self.cfg.beam_margin)
+        precision = "fp32" if self.on_gpu else self.precision
+        if precision == "auto":
+            precision = automatic_precision(self.on_gpu, self.spec.shape)
+        log_device(self.on_gpu, self.workers, precision)
+        return Generator(self._engine(NetworkSearch(models)), replace(options, precision=precision))
 
     def build_bpe(self, args: Any) -> Detokeniser:
         return Detokeniser(self.vocabulary)

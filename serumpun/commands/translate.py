@@ -1,11 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_plugins.decoding.options import MARGIN
+from fairseq_plugins.decoding.options import MARGIN, PRECISIONS
 
 from .shared import add_encoding, positive
 
-_OPTIONS = "to source engine beam margin length_penalty draft_weight top_k top_p temperature seed batch_tokens".split()
+_OPTIONS = (
+    *("to", "source", "engine", "beam", "margin", "length_penalty", "draft_weight"),
+    *("top_k", "top_p", "temperature", "seed", "batch_tokens", "precision"),
+)
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -42,6 +45,9 @@ def arguments(parser: ArgumentParser) -> None:
     network.add_argument("--temperature", type=float, default=1.0)
     network.add_argument("--seed", type=int, default=1, help="for sampling (default: 1)")
     network.add_argument("--device", choices=("cpu", "cuda", "mps"), help="default: a GPU if there is one")
+    network.add_argument(
+        "--precision", choices=PRECISIONS, default="auto", help="on a CPU (default: bf16 where that is much faster)"
+    )
     network.add_argument("--batch-tokens", type=positive, default=0, metavar="N", help="default: by the memory")
 
 

@@ -1,0 +1,98 @@
+"""A CPU's fastest matrix products, for weights that will not change."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..core.errors import UserError
+from ..nn.linear import Linear, project
+from ..nn.network import Network
+from ..nn.precision import automatic_precision, has_fast_bf16
+
+Product = Callable[[Tensor], Tensor]  # (rows, inputs) to (rows, outputs)
+_SMALL_WEIGHT, _FEW_ROWS = 200_000, 16  # below both, calling oneDNN costs more than it saves
+_INT8_RANGE = 127
+_LEAST_SCALE = 1e-12  # for a row of zeros
+
+
+def freeze(network: Network, precision: str) -> Product:
+    """Speed up the network's linear layers, which must not be trained again, and return its output layer."""
+    if not network.embed_tokens.is_cpu:
+        if precision not in ("auto", "fp32"):
+            raise UserError(f"Decoding in {precision} is for a CPU. Leave out --precision, or add --device cpu.")
+        return output_layer(network)
+    if precision == "auto":
+        precision = automatic_precision(False, network.spec.shape)
+    for module in network.modules():
+        if isinstance(module, Linear) and not any(module.children()):  # such as an adapter
+            module.forward = _product(module.weight, module.bias, precision)  # type: ignore[method-assign,assignment]
+    return _product(network.output_embeddings(), None, precision)
+
+
+def output_layer(network: Network) -> Product:
+    return partial(project, weight=network.output_embeddings())
+
+
+def _product(weight: Tensor, bias: Tensor | None, precision: str) -> Product:
+    if precision == "int8":
+        return _Int8Product(weight, bias)
+    if precision == "bf16" and not has_fast_bf16(weight.device):
+        raise UserError("This processor has no instructions for bf16. Use --precision int8 or fp32.")
+    if not torch.backends.mkldnn.is_available():  # as in the build for macOS, whose own library is fast
+        return partial(project, weight=weight, bias=bias)
+    return _PackedProduct(weight, bias, torch.bfloat16 if precision == "bf16" else torch.float32)
+
+
+class _PackedProduct:
+    """oneDNN's, with the weight in its own order. torch's usual library leaves half of an AMD processor unused."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+        self.weight, self.bias, self.dtype = weight, bias, dtype
+        self.is_small = weight.numel() < _SMALL_WEIGHT and dtype == torch.float32
+
+    @cached_property
+    def packed(self) -> tuple[Tensor, Tensor | None]:
+        """On first use, since most languages' own layers are never needed."""
+        weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach().to(self.dtype), _FEW_ROWS)
+        return weight, None if self.bias is None else self.bias.detach().to(self.dtype)
+
+    def __call__(self, states: Tensor) -> Tensor:
+        rows = states.shape[0]
+        if self.is_small and rows < _FEW_ROWS:
+            return F.linear(states, self.weight, self.bias)
+        spare = -rows % _row_step(rows)
+        inputs = F.pad(states, (0, 0, 0, spare)) if spare else states
+        output = torch.ops.mkldnn._linear_pointwise.default(inputs.to(self.dtype), *self.packed, "none", [], "")
+        return (output[:rows] if spare else output).to(states.dtype)
+
+
+def _row_step(rows: int) -> int:
+    """oneDNN compiles code for each number of rows, so that is rounded up: by no more than an eighth."""
+    return 1 << max(rows.bit_length() - 4, 0)
+
+
+class _Int8Product:
+    """Each row has a scale of its own, so that a sentence's translation does not depend on its neighbours."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self.weight, self.bias = weight, bias
+
+    @cached_property
+    def packed(self) -> tuple[Tensor, Tensor]:
+        blocks = [_quantise(block) for block in self.weight.detach().split(4096)]  # bounds the memory that it takes
+        weight, scales = (torch.cat(parts) for parts in zip(*blocks, strict=True))
+        return weight, scales.T
+
+    def __call__(self, states: Tensor) -> Tensor:
+        (weight, weight_scales), (rows, row_scales) = self.packed, _quantise(states)
+        output = (torch._int_mm(rows, weight.T) * row_scales).mul_(weight_scales)
+        return (output if self.bias is None else output.add_(self.bias)).to(states.dtype)
+
+
+def _quantise(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers, and what to multiply each row of them by, (rows, 1)."""
+    scales = matrix.abs().amax(1, keepdim=True).float().div_(_INT8_RANGE).clamp_(min=_LEAST_SCALE)
+    return (matrix / scales).round_().to(torch.int8), scales
