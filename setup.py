@@ -43,7 +43,8 @@ setup(
         "pyyaml",
         "rapidfuzz>=3.8",
         "regex",
-        "sacrebleu[ja]>=2.4",
+        "sacrebleu>=2.4",
+        f"sacrebleu[ja]; {WITH_FAIRSEQ}",  # for the MASSIVE recipe. Its dictionary has no wheel
         "scikit-learn",
         "scipy",
         "sentencepiece>=0.2.3",
