@@ -114,11 +114,11 @@ def test_a_gpu_that_torch_cannot_use_is_not_passed_over(start, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("has_bf16", "width", "precision"), [(True, 768, "bf16"), (True, 192, "fp32"), (False, 768, "fp32")]
+    ("has_bf16", "width", "precision"), [(True, 192, "bf16"), (True, 32, "fp32"), (False, 768, "fp32")]
 )
 def test_a_cpu_takes_bf16_where_it_is_faster(monkeypatch, has_bf16, width, precision):
     monkeypatch.setattr("fairseq_plugins.nn.precision.has_fast_bf16", lambda device: has_bf16)
-    assert automatic_precision(False, Shape(width, 4 * width, 4, 2, 2)) == precision
+    assert automatic_precision(False, Shape(width, 4 * width, 4, 2, 2), training=True) == precision
 
 
 def test_a_fairseq_without_what_we_patch_is_named(monkeypatch):

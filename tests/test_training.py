@@ -67,6 +67,15 @@ def test_fp16_takes_the_steps_of_fp32(data, tmp_path):
     assert half.dtype == torch.float32 and 0 < (half - full).norm() < 0.02 * (full - start).norm()
 
 
+def test_bf16_takes_the_steps_of_fp32(data, tmp_path):
+    """On a CPU, its products have rows of padding, which must count for nothing."""
+    options = [*QUICK, "--max-update", 2, "--adam-eps", 1, "--lr", 0.3, "--dropout", 0]
+    for name, more in (("start", ["--lr", 1e-30]), ("fp32", []), ("bf16", ["--precision", "bf16"])):
+        train(data, tmp_path / name, *options, *more).ok()
+    start, full, half = (weights_in(tmp_path / name)["embed_tokens"] for name in ("start", "fp32", "bf16"))
+    assert 0 < (half - full).norm() < 0.05 * (full - start).norm()
+
+
 def test_the_loss_is_equation_3(data, tmp_path):
     options = [*QUICK, "--max-update", 1, "--log-interval", 1, "--label-smoothing", 0, "--no-save"]
     (log,) = train(data, tmp_path, *options).logged("train_inner")

@@ -3,7 +3,10 @@
 from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+from .precision import spare_rows
 
 # Logits held at once. On a CPU they should stay in its cache; a GPU wants few, large products.
 _LOGITS_PER_BLOCK = {"cpu": 2**21, "cuda": 2**27}
@@ -39,9 +42,13 @@ def smoothed_cross_entropy(
     bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The summed loss and each token's negative log-likelihood, for states (tokens, dim)."""
+    tokens = len(states)
+    if spare := spare_rows(states):
+        states, target = F.pad(states, (0, 0, 0, spare)), F.pad(target, (0, spare), value=ignore)
     learnt_ids, learnt = rows or (None, embeddings)
     problem = _Problem(embeddings.detach(), learnt_ids, bias, target, smoothing, ignore, torch.is_grad_enabled())
-    return _Loss.apply(states, learnt, problem)
+    loss, nll = _Loss.apply(states, learnt, problem)
+    return loss, nll[:tokens]
 
 
 class _Loss(torch.autograd.Function):

@@ -4,12 +4,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .precision import spare_rows
+
 # A CPU is up to twice as fast weight first when a large weight meets a few rows, as in decoding.
 _LARGE_WEIGHT, _FEW_ROWS = 500_000, 32
 
 
 def project(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """F.linear, for states (rows, dim)."""
+    if weight.numel() < _LARGE_WEIGHT and (spare := spare_rows(states)):
+        padded = F.pad(states.to(torch.get_autocast_dtype("cpu")), (0, 0, 0, spare))
+        return F.linear(padded, weight, bias)[: len(states)]
     if weight.numel() < _LARGE_WEIGHT or weight.is_cuda or not 1 < states.shape[0] <= _FEW_ROWS:
         return F.linear(states, weight, bias)
     transposed = weight @ states.T if bias is None else torch.addmm(bias[:, None], weight, states.T)

@@ -73,7 +73,7 @@ class DirectionTranslationTask(FairseqTask):
     def _start_training(self) -> None:
         self.epochs = self.plan.epochs(self.spec, self.workers)
         if self.precision == "auto":
-            self.precision = automatic_precision(self.on_gpu, self.spec.shape)
+            self.precision = automatic_precision(self.on_gpu, self.spec.shape, training=True)
         log_device(self.on_gpu, self.workers, self.precision)
         compat.fork_data_loaders()
 
