@@ -120,6 +120,7 @@ def body(path):
             "DULU <code>ls  <b>rumah</b></code> KETIK<!-- nasi -->",
         ),
         ("<pre>nasi</pre><script>a<b</script><p translate=no>nasi</p>", None),
+        ("di-<i>unduh</i>.\n<a href=a> satu</a>", "<a href=a>SATU</a>. \nDI-<i>UNDUH</i>"),
         ("<a href=a>satu</a><a href=b>dua</a>", "<a href=a>SATU</a><a href=b>DUA</a>"),
         ("<![if x]><p><b>satu dua<p>tiga</i> empat <a", "<![if x]><p><b>DUA SATU<p>EMPAT TIGA</i> <a"),
         ("<title>toko buku</title>luas H<sub>2</sub>O", "<title>BUKU TOKO</title>H<sub>2</sub>O LUAS"),

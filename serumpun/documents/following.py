@@ -11,7 +11,8 @@ from ..translation import Translation
 from .passages import Kind, Piece, Wrapper
 
 Style = tuple[Wrapper, ...]
-_WORD = re.compile(r"\S+")
+_WORD = re.compile(r"[^\s-]+|-")  # a borrowed stem is often in italics, after a prefix and a hyphen
+_MOST_SPACES = 20  # in a row that are counted, which bounds the time for a line of nothing but images
 
 
 class Link(NamedTuple):
@@ -102,11 +103,13 @@ class _Follower:
                 theirs = [Counter(theirs).most_common(1)[0][0]] * (end - start)
             styles[start:end] = theirs
         for left, right in zip(self.links, self.links[1:], strict=False):
-            if self.source[left.source_end : right.source_start].isspace():
-                between = self.source_styles[left.source_end]
+            between = self.text[left.end : right.start]
+            if right.source_start - left.source_end == len(between) and self.source.startswith(
+                between, left.source_end
+            ):
+                styles[left.end : right.start] = self.source_styles[left.source_end : right.source_start]
             else:
-                between = _shared(styles[left.end - 1], styles[right.start])
-            styles[left.end : right.start] = [between] * (right.start - left.end)
+                styles[left.end : right.start] = [_shared(styles[left.end - 1], styles[right.start])] * len(between)
         return styles
 
     def _rescue_links(self, styles: list[Style]) -> list[Piece]:
@@ -159,9 +162,14 @@ class _Follower:
         return self.links[row].source_start if row >= 0 else 0
 
     def _same_share(self, offset: int) -> int:
-        """The position after as many words as came from before `offset`."""
+        """The position after as many words as came from before `offset`, and after as many spaces."""
         row = bisect_left(self.source_starts, offset)
-        return self.links[row - 1].end if row else 0
+        position = self.links[row - 1].end if row else 0
+        before, after = (
+            self.source[max(offset - _MOST_SPACES, 0) : offset],
+            self.text[position : position + _MOST_SPACES],
+        )
+        return position + min(len(before) - len(before.rstrip()), len(after) - len(after.lstrip()))
 
     def _anchor_places(self, anchors: list[int]) -> Iterator[Place]:
         """Each clings to the word that it touched, as a footnote's mark does. They keep their order."""
@@ -170,16 +178,13 @@ class _Follower:
         position = 0
         for index in anchors:
             offset = self.offsets[index]
-            unattached = self._same_share(offset)
-            if self.text[unattached : unattached + 1].isspace() and self.source[offset - 1].isspace():
-                unattached += 1  # between two spaces, as it was
-            position = max(position, after.get(offset, before.get(offset, unattached)))
+            position = max(position, after.get(offset, before.get(offset, self._same_share(offset))))
             yield Place(position, position, index)
 
     def _line_end_places(self, stand_ins: list[Place]) -> Iterator[Place]:
         """Each takes a space of its own, so that no line is left empty while there are words for it."""
         taken = {position for place in stand_ins for position in range(place.start, place.end)}
-        gaps = [found.span() for found in re.finditer(" +", self.text) if found.start() not in taken]
+        gaps = [found.span() for found in re.finditer(" ", self.text) if found.start() not in taken]
         if not gaps:  # a script without spaces
             gaps = [(link.start, link.start) for link in self.links[1:] if link.start not in taken]
         ends = [index for index, piece in enumerate(self.pieces) if piece.kind in (Kind.WRAP, Kind.CUT)]

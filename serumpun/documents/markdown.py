@@ -125,7 +125,8 @@ class _Paragraph:
                 self._add_html(token, rest)
             else:
                 self._add(token)
-        plain = frozenset("".join(token.content for token in tokens if token.type == "text")) - {"<"}
+        unescaped = (token.content for token in tokens if token.type == "text" or token.content == token.markup)
+        plain = frozenset("".join(unescaped)) - {"<"}
         span = Span(self._in_file(0), self._in_file(len(self._content)))
         return self._builder.finish(span, partial(_escape, plain))
 
@@ -155,7 +156,7 @@ class _Paragraph:
             self._builder.close(token.markup, self._take(self._position + len(token.markup)))
         elif token.type == "softbreak":
             self._builder.line_end(self._take(token.meta["end"]))
-        elif token.type == "text_special" and token.content.isalpha():  # an entity
+        elif token.type == "text_special" and any(map(str.isalpha, token.content)):  # as in &eacute; and \n
             self._take(token.meta["end"])
             self._builder.text(token.content)
         elif token.type.startswith(("code", "math")):

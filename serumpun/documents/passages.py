@@ -163,15 +163,16 @@ def _with_line_ends_merged(pieces: list[Piece]) -> list[Piece]:
 
 
 def _with_code_set_off(pieces: list[Piece]) -> list[Piece]:
-    """A backtick beside a letter would be read as an apostrophe, so there the code is shown in tags."""
+    """Beside a letter, or among other backticks, backticks would be misread. There the code is shown in tags."""
     text = "".join(piece.text for piece in pieces)
+    has_backticks = any(piece.kind is Kind.TEXT and "`" in piece.text for piece in pieces)
     start = 0
     shown = []
     for piece in pieces:
         end = start + len(piece.text)
         neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
         is_code = piece.kind is Kind.KEPT and len(piece.text) > 2 and piece.text[0] == "`"
-        if is_code and any(letter.isalnum() or letter in "_`" for letter in neighbours):
+        if is_code and (has_backticks or any(letter.isalnum() or letter in "_`" for letter in neighbours)):
             piece = piece._replace(text=f"<code>{piece.text[1:-1]}</code>")
         shown.append(piece)
         start = end
