@@ -1,19 +1,22 @@
 """Preparing, and starting to train on, millions of generated pairs, beside fairseq's own tools.
 
 Usage: python benchmarks/scale.py [MILLIONS...]     (needs SentencePiece's spm_encode on the PATH)
+       python benchmarks/scale.py [MILLIONS...] --beside OTHER/bin/serumpun --corpora ../shared/data
 
-Both sides get the same subword model and all cores. Only `prepare` also cleans and removes duplicates.
+The second form compares `prepare` with another release's, in core-seconds, on Japanese and Indonesian.
+In the first, both sides get the same subword model and all cores. Only `prepare` also cleans the text.
 The peer is stopped after four minutes, so fairseq's own task trains on what `prepare` binarised.
 """
 
+import argparse
 import csv
+import filecmp
 import os
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import PLUGIN, measure, show
+from measure import PLUGIN, ROOT, measure, show
 from sacrebleu.tokenizers.tokenizer_ja_mecab import TokenizerJaMecab
 
 PEER_PREPARE = f"""
@@ -75,22 +78,53 @@ def write_sentences(path: Path, words: np.ndarray, lengths: np.ndarray, space: s
         file.write("".join(pieces.tolist()))
 
 
+def beside_fairseq(folder: Path, millions: float) -> None:
+    for seed, (name, pairs) in enumerate((("seed", 20_000), ("held", 1000), ("train", int(millions * 1e6)))):
+        generate(folder, name, pairs, seed)
+    measure("serumpun prepare --train seed.ind seed.msa --vocab-size 8000 --out seed", folder)
+    print(f"{millions:g} million pairs")
+    files = "--train train.* --valid held.* --test held.*"
+    ours = measure(f"serumpun prepare {files} --vocabulary seed --out data", folder)
+    show("serumpun prepare", ours)
+    show("spm_encode and fairseq-preprocess", peer := measure(PEER_PREPARE, folder, patience=240))
+    print(f"prepare is {'' if peer.finished else 'over '}{peer.seconds / ours.seconds:.2f} times as fast")
+    show("one update on 20,000 pairs: the model alone", measure(f"fairseq-train seed {TRAIN}", folder))
+    show("one update: direction_translation", measure(f"fairseq-train data {TRAIN}", folder))
+    show("one update: translation_multi_simple_epoch", measure(PEER_TRAIN, folder))
+
+
+def core_seconds(command: str, folder: Path) -> float:
+    before = os.times()
+    measure(command, folder)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def beside_release(folder: Path, millions: float, other: Path, corpora: Path) -> None:
+    generate_japanese(folder, corpora, {"train": int(millions * 1e6), "held": 1000})
+    files = "--train train.jpn train.ind --valid held.jpn held.ind --test held.jpn held.ind --workers 1"
+    print(f"{millions:g} million pairs of Japanese and Indonesian, in core-seconds")
+    for name, options in (("training subwords", ""), ("with subwords given", "--vocabulary subwords")):
+        theirs = core_seconds(f"'{other.absolute()}' prepare {files} {options} --out theirs", folder)
+        ours = core_seconds(f"serumpun prepare {files} {options} --out ours", folder)
+        is_same = all(filecmp.cmp(path, folder / "theirs" / path.name, False) for path in folder.glob("ours/*.bin"))
+        print(f"{name:20} {ours:6.1f}, beside {theirs:6.1f}: {theirs / ours:.2f} times as fast. Same ids: {is_same}")
+        if not options:
+            (folder / "theirs").rename(folder / "subwords")
+
+
 def main() -> None:
-    for millions in map(float, sys.argv[1:] or (1, 10)):
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("millions", nargs="*", type=float, default=[1, 10])
+    parser.add_argument("--beside", type=Path)
+    parser.add_argument("--corpora", type=Path, default=ROOT.parent / "shared" / "data")
+    args = parser.parse_args()
+    for millions in args.millions:
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            for seed, (name, pairs) in enumerate((("seed", 20_000), ("held", 1000), ("train", int(millions * 1e6)))):
-                generate(folder, name, pairs, seed)
-            measure("serumpun prepare --train seed.ind seed.msa --vocab-size 8000 --out seed", folder)
-            print(f"{millions:g} million pairs")
-            files = "--train train.* --valid held.* --test held.*"
-            ours = measure(f"serumpun prepare {files} --vocabulary seed --out data", folder)
-            show("serumpun prepare", ours)
-            show("spm_encode and fairseq-preprocess", peer := measure(PEER_PREPARE, folder, patience=240))
-            print(f"prepare is {'' if peer.finished else 'over '}{peer.seconds / ours.seconds:.2f} times as fast")
-            show("one update on 20,000 pairs: the model alone", measure(f"fairseq-train seed {TRAIN}", folder))
-            show("one update: direction_translation", measure(f"fairseq-train data {TRAIN}", folder))
-            show("one update: translation_multi_simple_epoch", measure(PEER_TRAIN, folder))
+            if args.beside:
+                beside_release(Path(scratch), millions, args.beside, args.corpora)
+            else:
+                beside_fairseq(Path(scratch), millions)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from fairseq_plugins.core.vocabulary import UNK, Vocabulary
 from .block_encoder import BlockEncoder
 from .parallel import ordered_map
 
+_BLOCK = 2**22  # bytes. The larger it is, the more of its words recur in it
+
 
 def binarise(manifest: Manifest, vocabulary: Vocabulary, workers: int) -> dict[tuple[str, str], float]:
     """Returns the per cent of pieces that are unknown or raw bytes, by split and language."""
@@ -23,7 +25,7 @@ def binarise(manifest: Manifest, vocabulary: Vocabulary, workers: int) -> dict[t
 
     def encoded(corpus: Corpus, language: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         with corpus.path(manifest.folder, language, "txt").open("rb") as file:
-            blocks = ordered_map(encoder, iter(lambda: file.read(2**18) + file.readline(), b""), workers)
+            blocks = ordered_map(encoder, iter(lambda: file.read(_BLOCK) + file.readline(), b""), workers)
             for tokens, sizes in tqdm(blocks, f"encoding {language}", unit=" blocks", delay=2, disable=None):
                 pieces[corpus.split, language] += len(tokens) - len(sizes)
                 unknown[corpus.split, language] += int(is_unknown[tokens].sum())

@@ -1,9 +1,11 @@
 """Normalising and filtering rows, with a count of every sentence that is left out and why."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +13,11 @@ from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.text.words import normalise
 
 from .readers.base import Source
-from .shifts import WINDOW, shifted_cells
+from .shifts import WINDOW, misplaced_cells, shifted_cells
 
-TOO_LONG, LENGTH_RATIO, OUT_OF_STEP = FLAWS = (
-    "too long",
-    "length ratio",
-    "out of step",
-)  # of the corpus, not its overlaps
+EMPTY, IN_EVALUATION = "empty", "in validation or test"
+TOO_LONG, LENGTH_RATIO, OUT_OF_STEP = "too long", "length ratio", "out of step"
+FLAWS = (TOO_LONG, LENGTH_RATIO, OUT_OF_STEP)  # the reasons that point to a fault in the corpus
 Dropped = Counter[tuple[str, str]]  # by (language, reason)
 _RATIO_SLACK = 10  # bytes added to both sides, so that "Ya." may translate "Of course it is."
 
@@ -38,11 +38,25 @@ class Block:
     hashes: np.ndarray
     dropped: Dropped = field(default_factory=Counter)
     shift: str = ""  # where a column slipped, in words
+    has_composed: bool = False  # whether references were written with their accents apart
+
+    def rows(self, which: np.ndarray | slice) -> "Block":
+        return Block(self.languages, self.cells[which], self.hashes[which])
+
+    def joined(self, other: "Block") -> "Block":
+        cells, hashes = np.concatenate([self.cells, other.cells]), np.concatenate([self.hashes, other.hashes])
+        return Block(self.languages, cells, hashes)
+
+    def count_dropped(self, which: np.ndarray, reason: str) -> None:
+        for language, count in zip(self.languages, which.sum(0).tolist(), strict=True):
+            if count:
+                self.dropped[language, reason] += count
 
     def drop_cells(self, which: np.ndarray, reason: str) -> None:
-        which = which & (self.hashes != 0)
-        self.dropped.update({(name, reason): int(n) for name, n in zip(self.languages, which.sum(0), strict=True) if n})
-        self.cells[which], self.hashes[which] = "", 0
+        if which.any():
+            which = which & (self.hashes != 0)
+            self.count_dropped(which, reason)
+            self.cells[which], self.hashes[which] = "", 0
 
     def drop_rows(self, which: np.ndarray, reason: str) -> None:
         if which.any():
@@ -76,39 +90,49 @@ class Cleaner:
 
     def __call__(self, rows: list[tuple[str, ...]]) -> Block:
         columns = list(zip(*rows, strict=True))
-        texts = [list(map(normalise, column)) for column in columns[: len(self.languages)]]
-        hashes = np.array([_hashes(column, name) for column, name in zip(texts, self.languages, strict=True)]).T
-        lengths = np.array([list(map(len, column)) for column in texts]).T
-        hashes[lengths == 0] = 0
-        if not self.filters:
-            texts = [[normalise(cell, for_scoring=True) for cell in column] for column in columns[: len(texts)]]
-        block = Block(self.languages, np.array(texts, dtype=object).T, hashes)
-        block.cells[lengths == 0] = ""
-        block.dropped.update(
-            {(n, "empty"): int(c) for n, c in zip(self.languages, (lengths == 0).sum(0), strict=True) if c}
-        )
-        if (shifted := shifted_cells(lengths)).any():
-            block.shift = self._describe_shift(block.cells, shifted)
-            if not self.filters:
-                raise UserError(block.shift)
-            block.drop_cells(shifted, OUT_OF_STEP)
+        written = columns[: len(self.languages)]
+        texts = [_normalised(column) for column in written]
+        lengths = _table([list(map(len, column)) for column in texts], int)
+        block = self._block(texts, written, is_empty=lengths == 0)
+        self._drop_slips(block, lengths)
         if self.filters:
             if self.scored and self.filters.min_score is not None:
                 block.drop_cells(self._scores(columns[-1])[:, None] < self.filters.min_score, "low score")
             block.drop_cells(lengths > self.filters.max_length, TOO_LONG)
             # Bytes, since a Japanese character says as much as about three Latin letters.
-            sizes = np.array([[len(text.encode()) for text in column] for column in texts]).T + _RATIO_SLACK
+            sizes = _table([list(map(len, map(str.encode, column))) for column in texts], int) + _RATIO_SLACK
             block.drop_cells(_ratios(sizes, block.hashes != 0) > self.filters.max_ratio, LENGTH_RATIO)
         block.drop_unpaired()
         return block
 
-    def _describe_shift(self, cells: np.ndarray, shifted: np.ndarray) -> str:
+    def _block(self, texts: list[list[str]], written: Sequence[Sequence[str]], is_empty: np.ndarray) -> Block:
+        hashes = _table([_hashes(column, name) for column, name in zip(texts, self.languages, strict=True)], "<u8")
+        has_composed = False
+        if not self.filters:
+            texts = [[normalise(cell, for_scoring=True) for cell in column] for column in written]
+            has_composed = not all(unicodedata.is_normalized("NFC", cell) for column in written for cell in column)
+        block = Block(self.languages, _table(texts, object), hashes, has_composed=has_composed)
+        block.cells[is_empty], block.hashes[is_empty] = "", 0
+        block.count_dropped(is_empty, EMPTY)
+        return block
+
+    def _drop_slips(self, block: Block, lengths: np.ndarray) -> None:
+        """References are never dropped. A long slip in them is refused, and a short one is pointed out."""
+        long_slip = shifted_cells(lengths)
+        shifted = (long_slip | misplaced_cells(block.cells)) & (lengths > 0)
+        if not shifted.any():
+            return
         column = np.argwhere(shifted)[0, 1]
-        example = cells[shifted[:, column], column][: WINDOW // 2][-1]
-        return (
+        # A long slip's first window may start before the slip does.
+        example = block.cells[shifted[:, column], column][: WINDOW // 2 if long_slip.any() else 1][-1]
+        block.shift = (
             f"{self.name}: {self.languages[column]} is out of step with its translations at {example[:60]!r}. "
             "Look just above it for a cell or a line that was added or deleted."
         )
+        if self.filters:
+            block.drop_cells(shifted, OUT_OF_STEP)
+        elif long_slip.any():
+            raise UserError(block.shift)
 
     def _scores(self, column: tuple[str, ...]) -> np.ndarray:
         try:
@@ -121,8 +145,26 @@ def describe_drops(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in counts.items())
 
 
+def _table(columns: Sequence[Any], kind: Any) -> np.ndarray:
+    return np.array(columns, kind).T
+
+
+def _normalised(cells: Sequence[str]) -> list[str]:
+    """Most cells need only their ends trimmed, which is quicker to see than to normalise them."""
+    return [
+        text if text.isprintable() and "  " not in text and unicodedata.is_normalized("NFC", text) else normalise(text)
+        for text in map(str.strip, cells)
+    ]
+
+
 def _hashes(texts: list[str], language: str) -> np.ndarray:
-    digests = [blake2b(f"{language} {text.lower()}".encode(), digest_size=8).digest() for text in texts]
+    """Of each text in lower case. They choose the rows to hold out, so they must never change."""
+    start = blake2b(f"{language} ".encode(), digest_size=8)
+    digests = []
+    for text in texts:
+        state = start.copy()  # quicker than making one
+        state.update(text.lower().encode())
+        digests.append(state.digest())
     return np.frombuffer(b"".join(digests), "<u8")
 
 

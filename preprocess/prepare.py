@@ -2,10 +2,9 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from fairseq_plugins.core.errors import UserError
@@ -40,43 +39,17 @@ class Settings:
 def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) -> Manifest:
     """`paths` has the files of train, valid, test, mono and synthetic."""
     sources = _find_sources(paths, settings.reading)
-    training = sources["train"] + sources["mono"]
-    found = list(dict.fromkeys(language for source in training for language in source.languages))
-    languages = list(settings.reading.languages or found)
-    if missing := [language for language in languages if language not in found]:
-        raise UserError(f"The training files have no {missing[0]}. They have: {', '.join(found)}.")
-    if len(languages) > MAX_LANGUAGES:
-        raise UserError(f"Found {len(languages)} languages, and the limit is {MAX_LANGUAGES}. Choose with --languages.")
+    languages = _languages(sources["train"] + sources["mono"], settings.reading)
     given = _given_vocabulary(settings, languages)
     with new_folder(out, "prepare") as folder:
         manifest = Manifest(folder, languages, [], "", bool(settings.lowercase), {})
         text = SplitWriter(manifest, settings.filters, settings.workers)
-        text.notes += [note for group in sources.values() for source in group for note in source.notes]
-        for split in ("valid", "test"):
-            for source in sources[split]:
-                text.add_evaluation(split, source)
-        tables = sources["train"] or training
-        spread = Counter(language for source in tables for language in source.languages)
-        for source in tables:
-            if source.is_review:  # its accepted drafts would flatter the model that wrote them
-                continue
-            widest = max(sorted(source.languages), key=spread.__getitem__)
-            text.hold_out([split for split in ("valid", "test") if not sources[split]], source, widest)
-        for source in training:
-            text.add_training(source)
-        for source in sources[SYNTHETIC]:
-            text.add_synthetic(source)
-        for language in languages:
-            if not text.kept["train", language]:
-                reasons = describe_drops(text.drops("train", language)) or "nothing"
-                raise UserError(
-                    " ".join([f"No {language} training text is left. Dropped: {reasons}.", *text.shifts, *text.notes])
-                )
+        _write_text(text, sources)
+        _refuse_empty_languages(text)
         if settings.lowercase is None:
             manifest.lowercase = _lower_case_helps(manifest)
-        vocabulary = given or (settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size))(
-            manifest
-        )
+        make_vocabulary = settings.make_vocabulary or partial(train_vocabulary, size=settings.vocab_size)
+        vocabulary = given or make_vocabulary(manifest)
         if settings.vocabulary:
             _refuse_unknown_letters(settings.vocabulary, manifest)
         vocabulary.save(folder)
@@ -84,6 +57,41 @@ def prepare(paths: Mapping[str, Sequence[Path]], out: Path, settings: Settings) 
         manifest.report = text.report(binarise(manifest, vocabulary, settings.workers), len(vocabulary))
         manifest.save()
     return Manifest.load(out)
+
+
+def _languages(training: Sequence[Source], options: ReadOptions) -> list[str]:
+    found = list(dict.fromkeys(language for source in training for language in source.languages))
+    languages = list(options.languages or found)
+    if missing := [language for language in languages if language not in found]:
+        raise UserError(f"The training files have no {missing[0]}. They have: {', '.join(found)}.")
+    if len(languages) > MAX_LANGUAGES:
+        raise UserError(f"Found {len(languages)} languages, and the limit is {MAX_LANGUAGES}. Choose with --languages.")
+    return languages
+
+
+def _write_text(text: SplitWriter, sources: Mapping[str, list[Source]]) -> None:
+    text.notes += [note for group in sources.values() for source in group for note in source.notes]
+    for split in ("valid", "test"):
+        for source in sources[split]:
+            text.add_evaluation(split, source)
+    lacking = [split for split in ("valid", "test") if not sources[split]]
+    # A review sheet's accepted drafts would flatter the model that wrote them.
+    tables = [source for source in sources["train"] or sources["mono"] if not source.is_review]
+    tables_with = Counter(language for source in tables for language in source.languages)
+    for source in tables:
+        text.hold_out(lacking, source, language=max(sorted(source.languages), key=tables_with.__getitem__))
+    for source in sources["train"] + sources["mono"]:
+        text.add_training(source)
+    for source in sources[SYNTHETIC]:
+        text.add_synthetic(source)
+
+
+def _refuse_empty_languages(text: SplitWriter) -> None:
+    for language in text.manifest.languages:
+        if not text.kept["train", language]:
+            reasons = describe_drops(text.drops("train", language)) or "nothing"
+            details = "".join(f" ({note.rstrip('.')}.)" for note in (*text.shifts, *text.notes))
+            raise UserError(f"No {language} training text is left. Dropped: {reasons}.{details}")
 
 
 def _find_sources(paths: Mapping[str, Sequence[Path]], options: ReadOptions) -> dict[str, list[Source]]:
@@ -97,9 +105,19 @@ def _find_sources(paths: Mapping[str, Sequence[Path]], options: ReadOptions) -> 
 
 def _lower_case_helps(manifest: Manifest) -> bool:
     """A small corpus cannot teach each word twice. But capitals cannot be restored from a script that has none."""
-    samples = ("".join(islice(manifest.sentences("train", language), 100)) for language in manifest.languages)
-    is_small = all(corpus.rows <= _SMALL_CORPUS for corpus in manifest.holding("train") if len(corpus.languages) > 1)
-    return is_small and all(2 * sum(map(str.islower, text.lower())) > sum(map(str.isalpha, text)) for text in samples)
+    tables = [corpus for corpus in manifest.holding("train") if len(corpus.languages) > 1]
+    if any(corpus.rows > _SMALL_CORPUS for corpus in tables):
+        return False
+    return all(_has_capitals(manifest.sentences("train", language)) for language in manifest.languages)
+
+
+def _has_capitals(sentences: Iterable[str]) -> bool:
+    """Whether most of the letters come in two cases."""
+    characters: Counter[str] = Counter()
+    for sentence in sentences:
+        characters.update(sentence)
+    letters = {character: count for character, count in characters.items() if character.isalpha()}
+    return 2 * sum(count for letter, count in letters.items() if letter.lower().islower()) > sum(letters.values())
 
 
 def _refuse_unknown_letters(model: Path, manifest: Manifest) -> None:

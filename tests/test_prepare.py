@@ -1,3 +1,4 @@
+import csv
 import fcntl
 import io
 import random
@@ -21,9 +22,10 @@ from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.core.vocabulary import Vocabulary
 from fairseq_plugins.text.words import normalise
 from preprocess.block_encoder import BlockEncoder
-from preprocess.readers.base import ReadOptions
+from preprocess.cleaning import Cleaner, Filters
+from preprocess.readers.base import ReadOptions, Source
 from preprocess.readers.sources import find_sources
-from preprocess.shifts import shifted_cells
+from preprocess.shifts import misplaced_cells, shifted_cells
 from preprocess.subwords import in_fairseq_order
 
 IND_JAV = Direction("ind", "jav")
@@ -47,7 +49,9 @@ def encoder(request, corpus):
     sentencepiece.SentencePieceTrainer.train(
         input=corpus / "train.csv", model_writer=model, minloglevel=2, **{"vocab_size": 150} | request.param
     )
-    return BlockEncoder(Vocabulary(in_fairseq_order(model.getvalue()), [], lowercase=True))
+    encoder = BlockEncoder(Vocabulary(in_fairseq_order(model.getvalue()), [], lowercase=True))
+    encoder.least_block = 0
+    return encoder
 
 
 @given(lines=st.lists(st.text("taliDI .漢▁\u200b´", max_size=15).map(lambda s: normalise(s, True)), min_size=1))
@@ -241,3 +245,40 @@ def test_light_commands_import_neither_torch_nor_fairseq(tmp_path, corpus):
             line.split("|")[-1].strip() for line in serumpun(*command, env=environment).ok().stderr.splitlines()
         }
         assert "argparse" in imported and not imported & {"torch", "fairseq"}
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_a_short_slip_between_related_languages_is_dropped(tmp_path, corpus, columns):
+    with (corpus / "train.csv").open(encoding="utf-8") as file:
+        header, *rows = (row[:columns] for row in csv.reader(file))
+    rows = rows[:25]
+    for row in range(10, 15):  # as if a cell had been deleted, and another added lower down
+        rows[row][1] = rows[row + 1][1]
+    with (path := tmp_path / "a.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    (source,) = find_sources([path], ReadOptions())
+    block = Cleaner(source, Filters())(list(source.rows()))
+    assert not {(row[0], row[1]) for row in rows[10:15]} & {(row[0], row[1]) for row in block.cells}
+    assert np.count_nonzero(block.hashes[:, 1]) >= 18 and "out of step" in block.shift
+    assert columns == 2 or np.count_nonzero(block.hashes[:, 0]) == 25
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["nusax/train.csv", "nusax/test.csv", "nusax/lexicon/balinese.csv", "massive/dev.tsv"])
+def test_real_corpora_have_no_short_slips(name):
+    (source,) = find_sources([SHARED / name], ReadOptions())
+    assert not misplaced_cells(np.array(list(source.rows()), object)).any()
+
+
+@given(st.lists(st.text("aé\u0301 \t\u00a0\u00ad\u200b\x07漢", max_size=6), min_size=1))
+def test_clean_cells_are_normalised(cells):
+    block = Cleaner(Source("a", ["ind"], list), Filters())([(cell,) for cell in cells])
+    assert list(block.cells[:, 0]) == list(filter(None, map(normalise, cells)))
+
+
+def test_references_with_accents_apart_are_signed(tmp_path):
+    train = write(tmp_path / "train.csv", "ind,jav\nbesar,gedhé\n")
+    test = write(tmp_path / "test.csv", "ind,jav\ndia,dhe\u0300we\u0300ke\u0301\n")
+    prepare(tmp_path / "data", "--train", train, "--test", test)
+    write(tmp_path / "hyp" / "ind-jav.txt", "dhèwèké\n")
+    assert "norm:NFC" in serumpun("score", "--hyp", tmp_path / "hyp", "--data", tmp_path / "data", "--json").ok().stdout

@@ -7,7 +7,7 @@ import regex
 
 from .errors import UserError
 from .languages import Code
-from .samples import evenly
+from .sampling import evenly
 
 _BY_LANGUAGE = {"zho": "zh", "jpn": "ja-mecab", "kor": "ko-mecab"}  # as sacreBLEU chooses them
 _EXTRAS = {"ja-mecab": "ja", "ko-mecab": "ko"}

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import permutations
+from itertools import chain, permutations
 from pathlib import Path
 
 from .directions import Direction
 from .errors import UserError
-from .files import expecting_our_fields, read_versioned, stored_lines, write_json
+from .files import expecting_our_fields, read_versioned, write_json
 
 FORMAT = 1
+_BLOCK = 2**16  # bytes of text that are read at once
 SPLITS = ("train", "valid", "test")
 SYNTHETIC = "synthetic"  # the split of machine-made pairs, which only a network's training reads
 
@@ -61,17 +62,29 @@ class Manifest:
         start = 0
         for corpus in self.holding(split):
             if corpus.holds(tuple(languages)):
-                columns = (stored_lines(corpus.path(self.folder, language, "txt")) for language in languages)
-                rows = zip(range(start, start + corpus.rows), zip(*columns, strict=True), strict=True)
-                try:
-                    yield from (row for row in rows if all(row[1]))
-                except ValueError:
-                    paths = " or ".join(str(corpus.path(self.folder, language, "txt")) for language in languages)
-                    raise UserError(f"{paths} was changed or cut short. Copy it or prepare it again.") from None
+                columns = (self._lines(corpus, language) for language in languages)
+                rows = enumerate(zip(*columns, strict=True), start)
+                yield from ((number, cells) for number, cells in rows if all(cells))
             start += corpus.rows
 
     def pairs(self, split: str, direction: Direction) -> Iterator[tuple[str, str]]:
         return ((source, target) for _, (source, target) in self.numbered_rows(split, direction))
 
     def sentences(self, split: str, language: str) -> Iterator[str]:
-        return (sentence for _, (sentence,) in self.numbered_rows(split, [language]))
+        columns = (self._lines(corpus, language) for corpus in self.holding(split, language))
+        return filter(None, chain.from_iterable(columns))
+
+    def _lines(self, corpus: Corpus, language: str) -> Iterator[str]:
+        path, left = corpus.path(self.folder, language, "txt"), corpus.rows
+        changed = UserError(f"{path} was changed or cut short. Copy it or prepare it again.")
+        with path.open("rb") as file:
+            while block := file.read(_BLOCK) + file.readline():
+                try:
+                    lines = block.decode().removesuffix("\n").split("\n")
+                except UnicodeError:
+                    raise changed from None
+                if (left := left - len(lines)) < 0:
+                    raise changed
+                yield from lines
+        if left:
+            raise changed

@@ -30,7 +30,7 @@ _EVERYDAY = set(
     "age bab cek cmt com dari day def hal ket kota lit loc more pic pos rem sec seg spk sub suku syn tim var ver "
     "vol yes bak bpe dat dic htm log lst ods sgm spm tab".split()
 )
-_UNDECODED = re.compile("[\udc80-\udcff\x00]")
+_AHEAD = 2**15  # characters
 _CODE_AND_REGION = re.compile(r"([a-zA-Z]{2,3})[-_]([a-zA-Z]{2})")
 _LONGEST_LABEL = 60  # characters
 
@@ -167,7 +167,7 @@ class InputFile:
     def lines(self, encoding: str = "utf-8", newline: str = "\n") -> Iterator[str]:
         encoding = self.encoding(encoding)
         with self.open() as file:
-            yield from decoded_lines(file, str(self), encoding, newline)
+            yield from decoded_lines(file, str(self), encoding, newline, _AHEAD if self.path.is_file() else 0)
 
 
 def _parse_encodings(option: str) -> tuple[str, dict[str, str]]:
@@ -191,28 +191,50 @@ def _parse_encodings(option: str) -> tuple[str, dict[str, str]]:
     return default, by_file
 
 
-def decoded_lines(file: IO[bytes], name: str, encoding: str, newline: str = "\n") -> Iterator[str]:
-    """Lines with their ends. Only a line feed ends one, unless `newline` says otherwise."""
+def decoded_lines(file: IO[bytes], name: str, encoding: str, newline: str = "\n", ahead: int = 0) -> Iterator[str]:
+    """Lines with their ends. Only a line feed ends one, unless `newline` says otherwise.
+
+    Reading some characters `ahead` is quicker, but would keep a pipe waiting.
+    """
     encoding, _ = _parse_encodings(encoding)
-    this_file = "" if name == "standard input" else f"{Path(name).name}="
-    fix = (
-        f"Save it as UTF-8, or name its encoding, as in --encoding {shlex.quote(f'{this_file}cp1252')} "
-        "(Excel's plain CSV) or utf-16 (its Unicode text)."
-    )
     text = io.TextIOWrapper(file, encoding, "surrogateescape", newline)
-    number = 0
+    done = 0
     try:
-        for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 2), ""), 1):
-            if len(line) > MAX_LINE + 1:
-                raise UserError(f"{name}:{number}: the line is longer than {MAX_LINE:,} characters. Split it.")
-            if number == 1 and line.startswith("PK\x03\x04"):
+        while block := text.read(ahead) + text.readline(MAX_LINE + 2):
+            if not done and block.startswith("PK\x03\x04"):
                 raise UserError(f"{name} is a workbook, a document or an archive. Save its text as a .txt file.")
-            if (not line.isascii() or "\x00" in line) and _UNDECODED.search(line):
-                cause = "has a NUL character, which text has not" if "\x00" in line else f"is not {encoding} text"
-                raise UserError(f"{name}:{number}: this {cause}. {fix}")
-            yield line.removeprefix("\ufeff") if number == 1 else line
+            lines = io.StringIO(block if done else block.removeprefix("\ufeff"), newline).readlines()
+            if len(block) > MAX_LINE + 1 or not _is_text(block):
+                _refuse_bad_lines(lines, done + 1, name, encoding)
+            yield from lines
+            done += len(lines)
     except UnicodeError:
-        raise UserError(f"{name}:{number + 1}: this is not {encoding} text. {fix}") from None
+        raise _not_text(name, done + 1, f"is not {encoding} text") from None
+
+
+def _is_text(decoded: str) -> bool:
+    try:
+        decoded.encode()  # fails on what stands in for bytes that could not be decoded
+    except UnicodeError:
+        return False
+    return "\x00" not in decoded
+
+
+def _refuse_bad_lines(lines: list[str], first: int, name: str, encoding: str) -> None:
+    for number, line in enumerate(lines, first):
+        if len(line) > MAX_LINE + 1:
+            raise UserError(f"{name}:{number}: the line is longer than {MAX_LINE:,} characters. Split it.")
+        if not _is_text(line):
+            nul = " (it has a NUL character)" if "\x00" in line else ""
+            raise _not_text(name, number, f"is not {encoding} text{nul}")
+
+
+def _not_text(name: str, number: int, cause: str) -> UserError:
+    this_file = "" if name == "standard input" else f"{Path(name).name}="
+    return UserError(
+        f"{name}:{number}: this {cause}. Save it as UTF-8, or name its encoding, as in "
+        f"--encoding {shlex.quote(f'{this_file}cp1252')} (Excel's plain CSV) or utf-16 (its Unicode text)."
+    )
 
 
 @dataclass

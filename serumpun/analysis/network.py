@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.core.samples import evenly
+from fairseq_plugins.core.sampling import evenly
 from fairseq_plugins.nn.network import Network
 from fairseq_plugins.nn.weights import load_network
 

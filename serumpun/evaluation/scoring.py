@@ -13,7 +13,7 @@ from sacrebleu.significance import PairedTest
 
 from fairseq_plugins.core.bleu import bleu_metric
 from fairseq_plugins.core.errors import UserError
-from fairseq_plugins.core.samples import evenly
+from fairseq_plugins.core.sampling import evenly
 from preprocess.readers.base import InputFile, ReadOptions
 from preprocess.readers.sources import TABLES, all_sources
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sacrebleu import CHRF
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.core.samples import evenly
+from fairseq_plugins.core.sampling import evenly
 from fairseq_plugins.text.tokens import tokenise
 
 from ..evaluation.results import Run
