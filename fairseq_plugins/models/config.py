@@ -52,7 +52,7 @@ class CllMbartConfig(FairseqDataclass):
         None, "where the target's tag goes (default: as in the pretrained model, or else encoder)"
     )
     source_tag: bool = option(False, "give the encoder the source language's tag (default: as in the pretrained model)")
-    no_source_tag: bool = option(False, "leave it out, although the pretrained model has it")
+    no_source_tag: bool = option(False, "leave out the tag that the parent has. --source-tag overrides this")
     tag_as: str = option("", "label one language as another, as in msa=ind")
     pretrained: Optional[str] = option(None, "model folder to start from, which also sets the shape")
     train_only_new: bool = option(False, "freeze all but the language-specific layers, the tags and the TLP head")
@@ -111,8 +111,6 @@ def _shape(cfg: CllMbartConfig, parent: ModelSpec | None) -> Shape:
 
 def _layout(cfg: CllMbartConfig, vocabulary: Vocabulary, parent: ModelSpec | None) -> Layout:
     """The tags stay where the parent learnt to read them, unless an option moves them."""
-    if cfg.source_tag and cfg.no_source_tag:
-        raise UserError("Choose one of --source-tag and --no-source-tag.")
     usual = parent.layout if parent else Layout()
     tag_as = {}
     for assignment in filter(None, cfg.tag_as.split(",")):

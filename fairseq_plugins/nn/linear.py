@@ -1,4 +1,7 @@
-"""Linear layers: products in the order that suits their size, and low-rank adapters (LoRA; Hu et al., 2022)."""
+"""Linear layers: products in the order that suits their size, and low-rank adapters (LoRA; Hu et al., 2022).
+
+The adapters are not peft's, which cannot train single rows of a bare table and would need transformers on a cluster.
+"""
 
 import torch
 import torch.nn.functional as F
