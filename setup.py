@@ -25,7 +25,7 @@ setup(
         f'fairseq-fixed==0.12.3.1; python_version >= "3.11" and {WITH_FAIRSEQ}',
         f"torch>=2.6; {WITH_FAIRSEQ}",
         "defusedxml",
-        "fasttext-community",
+        "fasttext-community",  # the original trains to NaN on one or two threads, and fails on NumPy 2
         "filelock>=3.30",
         "flask>=3.1",
         "jinja2",

@@ -48,12 +48,15 @@ export class Row {
   }
 
   useDraft() {
+    const [selected, caret] = [this.selectedWord(), this.box.selectionStart];
     this.typed = null;
     this.words = wordsOf(this.draft);
     if (this.box.value === this.draft.text) return;
-    const caret = this.box.selectionStart;
     this.box.value = this.text = this.draft.text;
-    this.box.setSelectionRange(caret, caret);
+    if (document.activeElement !== this.box) return;
+    // The person may be about to type over the selected word.
+    const same = this.words.find((word) => word.sourceStart === selected?.sourceStart);
+    this.select(same ?? { start: caret, end: caret });
   }
 
   takeTyping() {
