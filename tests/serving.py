@@ -1,6 +1,7 @@
 """Running `serumpun serve` on loopback."""
 
 import json
+import os
 import re
 import subprocess
 import urllib.request
@@ -26,13 +27,16 @@ def with_alternatives(model):
 
 
 class Server:
-    def __init__(self, model, *options):
+    def __init__(self, model, *options, env=None):
+        self.env = os.environ | (env or {})
         self.command = [BIN / "serumpun", "serve", model, *options]
         self.port = "0"
 
     def start(self):
         """After the first time, on the same port."""
-        self.process = subprocess.Popen([*self.command, "--port", self.port], stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            [*self.command, "--port", self.port], stdout=subprocess.PIPE, text=True, env=self.env
+        )
         self.port = re.search(r":(\d+) ", self.process.stdout.readline())[1]
         self.url = f"http://127.0.0.1:{self.port}"
         return self

@@ -33,6 +33,8 @@ def read(path: Path, encoding: str) -> Document:
         _DEFAULT_NAME.fullmatch(each.attributes.get("name", "")) for each in everything if each.name == "x:sheet"
     ):
         skipped.append("the names of the sheets")
+    if any(' t="str"' in part.source for part in parts.values()):
+        skipped.append("the text that formulas give")
     tables = [_column_names(element) for element in everything if element.name == "x:tableColumns"]
     return _Workbook(package, parts | drawing_parts(package), skipped, tables)
 
