@@ -90,7 +90,7 @@ def main() -> None:
         found = Translator.load(model).translate(tally.corrections, to=args.to, source=args.source)
     lost = sum(text != reference for text, reference in zip(found, tally.corrections.values(), strict=True))
     for name, times in (("sentences", tally.translating), ("corrections", tally.correcting)):
-        median, slow = 1000 * np.percentile(times, [50, 95])
+        median, slow = 1000 * np.percentile(times or [0], [50, 95])
         print(f"{name}: {len(times) / args.seconds:.0f} a second, median {median:.0f} ms, 95% in {slow:.0f} ms")
     print(f"{len(tally.translating) / busy:.0f} sentences for each of the server's {busy:.1f} core-seconds")
     print(f"{len(pairs)} different sentences, {tally.errors} errors, {lost} corrections lost")
