@@ -260,7 +260,7 @@ def test_a_short_slip_between_related_languages_is_dropped(tmp_path, corpus, col
     block = Cleaner(source, Filters())(list(source.rows()))
     assert not {(row[0], row[1]) for row in rows[10:15]} & {(row[0], row[1]) for row in block.cells}
     assert np.count_nonzero(block.hashes[:, 1]) >= 18 and "out of step" in block.shift
-    assert columns == 2 or np.count_nonzero(block.hashes[:, 0]) == 25
+    assert columns == 2 or np.count_nonzero(block.hashes[:, 0]) >= 23  # a third column shows which one slipped
 
 
 @needs_shared

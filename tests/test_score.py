@@ -4,6 +4,8 @@ import unicodedata
 
 import pytest
 from commands import BIN, SHARED, execute, lines_of, needs_shared, serumpun, write
+from sacrebleu import BLEU
+from sacrebleu.significance import PairedTest
 
 from fairseq_plugins.core.bleu import tokeniser
 from fairseq_plugins.core.errors import UserError
@@ -120,6 +122,20 @@ def test_pooled_languages_keep_their_own_tokenisers():
     worse = [references[0][:-3], references[1]] * 20
     difference, p = paired_test([worse, references], references, ["tha", "ind"] * 20, False)
     assert 5 < difference < 25 and p < 0.05  # as one word, the Thai would count for a fifth of each pair
+
+
+def test_a_sentence_in_twenty_directions_is_one_piece_of_evidence():
+    references = [f"satu dua tiga empat {row}" for row in range(30)]
+    first, second = (
+        [line[5:] if row in spoilt else line for row, line in enumerate(references)] for spoilt in ({0, 1, 2}, {3, 4})
+    )
+    alone = paired_test([first, second], references, ["ind"] * 30, False)
+    named = [("first", first), ("second", second)]
+    theirs = PairedTest(named, {"BLEU": BLEU()}, [references], test_type="bs")()[1]["BLEU"]
+    assert alone == pytest.approx((theirs[1].score - theirs[0].score, theirs[1].p_value), abs=0.01)
+    pooled = [first * 20, second * 20], references * 20, ["ind"] * 600, False
+    assert paired_test(*pooled)[1] < 0.1 < alone[1]
+    assert paired_test(*pooled, rows=list(range(30)) * 20) == pytest.approx(alone)
 
 
 @needs_shared

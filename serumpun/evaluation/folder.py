@@ -115,7 +115,8 @@ class Evaluation:
         hypotheses = [line for each in translated for line in each.hypotheses]
         references = [line for each in translated for line in each.references]
         targets = [each.direction.target for each in translated for _ in each.references]
-        return paired_test([baseline, hypotheses], references, targets, self.lowercase)[1]
+        rows = [row for each in translated for row in range(len(each.references))]
+        return paired_test([baseline, hypotheses], references, targets, self.lowercase, rows)[1]
 
 
 def _means(entries: list[dict]) -> dict[str, Any]:

@@ -1,24 +1,22 @@
 """BLEU, chrF2 and chrF++ of one system's lines, and whether two systems differ."""
 
-import logging
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sacrebleu import BLEU, CHRF
-from sacrebleu.significance import PairedTest
 
 from fairseq_plugins.core.bleu import bleu_metric
 from fairseq_plugins.core.errors import UserError
-from fairseq_plugins.core.sampling import evenly
 from preprocess.readers.base import InputFile, ReadOptions
 from preprocess.readers.sources import TABLES, all_sources
 
 SIGNIFICANT = 0.05
-TESTED_SENTENCES = 10_000  # sacreBLEU holds all its resamples at once
+_RESAMPLES, _SEED = 1000, 12345  # as in sacreBLEU
+_BLEU_COUNTS = 10  # two lengths, and the matches and the totals of four orders of n-grams
 _COUNTS_PER_ORDER = 3  # chrF counts the n-grams of the hypothesis, of the reference and of both
 
 
@@ -110,25 +108,47 @@ def _spbleu(lowercase: bool, references: Sequence[str]) -> Any:
 
 
 def paired_test(
-    systems: Sequence[Sequence[str]], references: Sequence[str], targets: Sequence[str], lowercase: bool
+    systems: Sequence[Sequence[str]],
+    references: Sequence[str],
+    targets: Sequence[str],
+    lowercase: bool,
+    rows: Sequence[int] | None = None,
 ) -> tuple[float, float]:
-    """The second system's BLEU minus the first's, and its p-value by sacreBLEU's paired bootstrap.
+    """The second system's BLEU minus the first's, and its p-value by a paired bootstrap like sacreBLEU's.
 
-    `targets` has the language of each reference, which is split into words as its own score splits it.
+    `targets` has the language of each reference. If directions are pooled, give each reference's row in `rows`, and
+    rows are drawn whole: a sentence in twenty directions is not twenty pieces of evidence.
     """
-    logging.getLogger("sacrebleu").setLevel(logging.ERROR)
-    tested = evenly(range(len(references)), TESTED_SENTENCES)
-    by_language = defaultdict(list)
-    for reference, language in zip(references, targets, strict=True):
-        by_language[language].append(reference)
-    tokenisers = {name: bleu_metric(name, False, sample=lines).tokenizer for name, lines in by_language.items()}
+    counts = _counts_by_row(systems, references, targets, lowercase, rows or range(len(references)))
+    size, bleu = counts.shape[1], BLEU()
 
-    def tokenised(lines: Sequence[str]) -> list[str]:
-        chosen = composed([lines[line].lower() if lowercase else lines[line] for line in tested])
-        return [tokenisers[targets[line]](text) for line, text in zip(tested, chosen, strict=True)]
+    def difference(weights: np.ndarray) -> float:
+        first, second = (bleu._compute_score_from_stats(sums).score for sums in (weights @ counts).tolist())
+        return float(second - first)
 
-    metric = BLEU(tokenize="none", force=True, references=[tokenised(references)])
-    named = [(str(number), tokenised(lines)) for number, lines in enumerate(systems)]
-    before, after = PairedTest(named, {"BLEU": metric}, None, test_type="bs")()[1]["BLEU"]
-    difference = after.score - before.score
-    return difference, float(after.p_value) if difference else 1.0  # sacreBLEU gives identical outputs the smallest p
+    observed = difference(np.ones(size))
+    if not observed:
+        return 0.0, 1.0
+    rng = np.random.default_rng(_SEED)
+    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(_RESAMPLES))
+    resampled = np.abs([difference(weights) for weights in draws])
+    as_extreme = np.count_nonzero(resampled - resampled.mean() > abs(observed))
+    return observed, (int(as_extreme) + 1) / (_RESAMPLES + 1)
+
+
+def _counts_by_row(
+    systems: Sequence[Sequence[str]],
+    references: Sequence[str],
+    targets: Sequence[str],
+    lowercase: bool,
+    rows: Sequence[int],
+) -> np.ndarray:
+    """BLEU's counts (systems, rows, counts), with each language split into words as its own score splits it."""
+    counts = np.zeros((len(systems), max(rows) + 1, _BLEU_COUNTS))
+    for language in set(targets):
+        lines = [line for line, target in enumerate(targets) if target == language]
+        metric = bleu_metric(language, lowercase, composed([references[line] for line in lines]))
+        for own_counts, output in zip(counts, systems, strict=True):
+            found = metric._extract_corpus_statistics(composed([output[line] for line in lines]), None)
+            np.add.at(own_counts, [rows[line] for line in lines], found)
+    return counts

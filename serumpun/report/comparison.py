@@ -10,7 +10,7 @@ from fairseq_plugins.core.directions import SUPERVISED, Direction
 from fairseq_plugins.core.errors import UserError
 
 from ..evaluation.results import METRICS, SCORES, Run
-from ..evaluation.scoring import SIGNIFICANT, TESTED_SENTENCES, paired_test
+from ..evaluation.scoring import SIGNIFICANT, paired_test
 from .run_tables import UNRELIABLE, rate
 from .table import MISSING, Table
 
@@ -149,10 +149,7 @@ def significance(systems: Sequence[System]) -> Table:
             for name, part in _PARTS.items():
                 if directions := system.part(part):
                     rows.append([system.name, baseline.name, name, *_paired_test(baseline.runs[0], run, directions)])
-    note = (
-        "sacreBLEU's paired bootstrap for each system's first seed, on the directions' sentences pooled, "
-        f"or on {TESTED_SENTENCES:,} from all over them."
-    )
+    note = "A paired bootstrap over the test set's rows, in all these directions at once, for each system's first seed."
     header = ["System", "Against", "Directions", "BLEU difference", "p", f"p < {SIGNIFICANT}"]
     return Table("significance", "Significance", header, rows, note, labels=3)
 
@@ -160,6 +157,7 @@ def significance(systems: Sequence[System]) -> Table:
 def _paired_test(baseline: Run, run: Run, directions: Sequence[Direction]) -> list[str]:
     references = [reference for direction in directions for _, reference in run.pairs(direction)]
     outputs = [[line for direction in directions for line in each.hypotheses(direction)] for each in (baseline, run)]
-    targets = [direction.target for direction in directions for _ in range(run.directions[direction]["sentences"])]
-    difference, p = paired_test(outputs, references, targets, run.results["lowercase"])
+    lines = [(direction, row) for direction in directions for row in range(run.directions[direction]["sentences"])]
+    targets, rows = [direction.target for direction, _ in lines], [row for _, row in lines]
+    difference, p = paired_test(outputs, references, targets, run.results["lowercase"], rows)
     return [f"{difference:+.2f}", f"{p:.3f}", "yes" if p < SIGNIFICANT else "no"]
