@@ -48,7 +48,7 @@ def main() -> None:
 
     source = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids
     request = Request(source, Frame([], [], [EOS, BOS], 0), 60)
-    ((ours,),) = NetworkSearch([network])([request], SearchOptions(beam=1))
+    ((ours,),) = NetworkSearch([network])([request], SearchOptions(beam=1, precision="fp32"))
     plain = {"num_beams": 1, "min_length": 0, "no_repeat_ngram_size": 0, "max_length": 63, "bad_words_ids": [[BOS]]}
     theirs = original.generate(torch.tensor([source]), **plain)[0, 2:-1].tolist()
     print(f"greedy output of {len(theirs)} pieces: {'identical' if ours.ids == theirs else 'DIFFERENT'}")

@@ -50,22 +50,23 @@ class _PackedProduct:
     """oneDNN's, with the weight in its own order. torch's usual library leaves half of an AMD processor unused."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
-        self.weight, self.bias, self.dtype = weight, bias, dtype
-        self.is_small = weight.numel() < _SMALL_WEIGHT and dtype == torch.float32
+        self.weight, self.dtype = weight.detach(), dtype
+        self.bias = weight.new_zeros(len(weight), dtype=dtype) if bias is None else bias.detach().to(dtype)
+        is_small = weight.numel() < _SMALL_WEIGHT and dtype == weight.dtype
+        self.transposed = self.weight.T.contiguous() if is_small else None
 
     @cached_property
-    def packed(self) -> tuple[Tensor, Tensor | None]:
+    def packed(self) -> Tensor:
         """On first use, since most languages' own layers are never needed."""
-        weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach().to(self.dtype), _FEW_ROWS)
-        return weight, None if self.bias is None else self.bias.detach().to(self.dtype)
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight.to(self.dtype), _FEW_ROWS)
 
     def __call__(self, states: Tensor) -> Tensor:
         rows = states.shape[0]
-        if self.is_small and rows < _FEW_ROWS:
-            return F.linear(states, self.weight, self.bias)
+        if self.transposed is not None and rows < _FEW_ROWS:
+            return torch.addmm(self.bias, states, self.transposed)
         spare = -rows % _row_step(rows)
         inputs = F.pad(states, (0, 0, 0, spare)) if spare else states
-        output = torch.ops.mkldnn._linear_pointwise.default(inputs.to(self.dtype), *self.packed, "none", [], "")
+        output = torch.ops.mkldnn._linear_pointwise.default(inputs.to(self.dtype), self.packed, self.bias, "none", [], "")
         return (output[:rows] if spare else output).to(states.dtype)
 
 
