@@ -56,12 +56,12 @@ def ours(model: Path, length: int, **options: Any) -> Translate:
     return partial(translate, to=DIRECTION.target, source=DIRECTION.source, engine="network", **options, **fixed)
 
 
-def our_export(model: Path, quantization: str, **options: Any) -> Translate:
+def our_export(model: Path, length: int, quantization: str, **options: Any) -> Translate:
     exported = model.with_name(quantization)
     if not exported.exists():
         arguments = f"--to {DIRECTION.target} --format ctranslate2 --quantization {quantization} --out {quantization}"
         measure(f"serumpun export '{model}' {arguments}", model.parent)
-    return ours(exported, 0, **options)
+    return ours(exported, length, **options)
 
 
 def on_ids(model: Path, search: Callable[[list[list[int]]], list[list[int]]], batch: int = BATCH) -> Translate:
@@ -107,7 +107,7 @@ def transformers(model: Path, length: int) -> Translate:
     return on_ids(model, torch.inference_mode()(search), BATCH // 2)  # it carries finished rows to the end
 
 
-def stock_ctranslate2(model: Path, length: int, compute_type: str) -> Translate:
+def stock_ctranslate2(model: Path, length: int) -> Translate:
     import ctranslate2
 
     from serumpun.export.huggingface import export_huggingface
@@ -117,7 +117,7 @@ def stock_ctranslate2(model: Path, length: int, compute_type: str) -> Translate:
         ctranslate2.converters.TransformersConverter(str(model.with_name("huggingface"))).convert(str(converted))
     symbols = load_spec(model)[1].symbols
     ids = {symbol: index for index, symbol in enumerate(symbols)}
-    load, cores = partial(ctranslate2.Translator, str(converted), compute_type=compute_type), available_cores()
+    load, cores = partial(ctranslate2.Translator, str(converted)), available_cores()
     for_files, for_one = load(inter_threads=cores, intra_threads=1), load(intra_threads=cores)
 
     def search(sources: list[list[int]]) -> list[list[int]]:
@@ -140,15 +140,17 @@ def systems(model: Path, length: int) -> dict[str, Callable[[], Translate]]:
         "network alone": alone,
         "stock fairseq": partial(fairseq, model, length),
         "transformers": partial(transformers, model, length),
-        "stock CTranslate2, float32": partial(stock_ctranslate2, model, length, "float32"),
+        "stock CTranslate2": partial(stock_ctranslate2, model, length),
     }
     if length:
-        found |= {f"network alone, {name}": partial(alone, precision=name) for name in ("fp32", "int8")}
-        return found | {"stock CTranslate2, int8": partial(stock_ctranslate2, model, length, "int8")}
+        return found | {
+            "network alone, fp32": partial(alone, precision="fp32"),
+            "export, int8": partial(our_export, model, length, "int8"),
+        }
     return found | {
         "with its draft": partial(ours, model, 0),
-        "export with its draft": partial(our_export, model, "float32"),
-        "export alone": partial(our_export, model, "float32", draft_weight=0),
+        "export with its draft": partial(our_export, model, 0, "float32"),
+        "export alone": partial(our_export, model, 0, "float32", draft_weight=0),
     }
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.text.orthography import Orthography
+from fairseq_plugins.text.tokens import tokeniser
 
 from .given_text import GLOSSARY, Batch
 from .glossary import Glossary
@@ -55,11 +56,20 @@ class Knowledge:
             teach(self.lexicons, tails)
         self.languages = self.model.languages
         self._glossaries: dict[Direction, Glossary] = {}
+        self._given_words: dict[Direction, set[str]] = {}
 
     def orthography(self, language: str) -> Orthography:
         if self.lexicons and language in self.lexicons.languages:
             return self.lexicons.orthography(language)
         return Orthography()
+
+    def given_words(self, direction: Direction) -> set[str]:
+        """Those of people's translations. A network was trained before any of them was given."""
+        if direction not in self._given_words:
+            split = tokeniser(self.orthography(direction.target)).words
+            translations = (target for batch in self.model.batches() for _, _, target in batch.pairs(direction))
+            self._given_words[direction] = {word for text in translations for word in split(text)}
+        return self._given_words[direction]
 
     def glossary(self, direction: Direction) -> Glossary:
         if direction not in self._glossaries:

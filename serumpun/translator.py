@@ -44,7 +44,7 @@ class Translator:
         self._model, self._device = model, device
         self._lock = threading.RLock()
         self._knowledge = Knowledge(model)
-        self._engines = Engines(model, self._knowledge.lexicons, device)
+        self._engines = Engines(self._knowledge, device)
         self._detector = Detector(model, self._knowledge)
 
     @classmethod
@@ -127,7 +127,7 @@ class Translator:
             if self._knowledge.refresh():
                 self._detector = Detector(self._model, self._knowledge)
             if self._engines.lexicons is not self._knowledge.lexicons:
-                self._engines = Engines(self._model, self._knowledge.lexicons, self._device)
+                self._engines = Engines(self._knowledge, self._device)
             yield
 
     def _direction(self, source: str, target: str) -> Direction:

@@ -179,6 +179,27 @@ def test_free_output_wins_at_a_low_weight_and_keeps_names(data, common):
     assert nbest(engine, line, nbest=2) == [line, f"{c} {b} Kota Baru"]
 
 
+def test_a_word_that_was_given_after_the_training_stays(data, common):
+    a, b, c = common[:3]
+    engine = engine_of(data, {a: {c: 0.1}}, disliked=a, rewrite=lambda text: f"{c} {b}")
+    taught = NetworkEngine(engine.spec, engine.vocabulary, engine.search, engine.lexicons, lambda direction: {a})
+    for weight in (0.1, 8):
+        assert nbest(engine, f"{a} {b}", draft_weight=weight) == [f"{c} {b}"]
+        assert nbest(taught, f"{a} {b}", draft_weight=weight) == [f"{a} {b}"]
+
+
+def test_what_is_copied_from_a_script_without_spaces_gets_them(data):
+    assert nbest(engine_of(data, rewrite=lambda text: "di tala"), "di東京2020年tala") == ["di 東京2020年 tala"]
+
+
+def test_a_rivals_word_is_an_alternative(data):
+    engine = engine_of(data)
+    best, rival = engine.vocabulary.encode(["di tala na", "di gemuk na"])
+    engine.search = lambda requests, options: [[Hypothesis(best, 0.0, [0.0] * (len(best) + 1), False, [rival])]]
+    engine.search.batch_tokens, engine.search.score = 100, lambda *_: []
+    assert [list(word.alternatives) for word in words_of(engine, "di tala na")] == [[], ["gemuk"], []]
+
+
 def test_zero_shot_directions_and_a_parents_own_get_no_draft(data):
     engine = engine_of(data, {}, rewrite=lambda text: "gemuk")
     assert nbest(engine, "tala") == ["tala"] and nbest(engine, "tala", Direction("sun", "jav")) == ["gemuk"]

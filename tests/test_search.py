@@ -83,6 +83,12 @@ def test_an_nbest_list_is_distinct_and_in_order(data):
         assert len({tuple(h.ids) for h in found}) == 3 and found[0].score >= found[1].score >= found[2].score
 
 
+def test_rivals_are_other_translations(data):
+    network, requests = setting(data)
+    found = [best for (best,) in NetworkSearch([network])(requests, SearchOptions(margin=5.0))]
+    assert any(best.rivals for best in found) and not any(best.ids in best.rivals for best in found)
+
+
 def test_an_ensemble_goes_by_the_mean_of_its_probabilities(data):
     network, requests = setting(data)
     pair, options = [network, randomise(copy.deepcopy(network), seed=5)], SearchOptions(beam=2, margin=np.inf)
@@ -120,17 +126,15 @@ def test_a_branch_is_scored_as_if_it_followed_the_trunk_alone(data, layout):
             assert log_probs == pytest.approx(list(map(float, expected)), abs=1e-4)
 
 
-@pytest.mark.parametrize("precision", ["int8", "bf16"])
-def test_a_lower_precision_is_close_and_can_be_left_again(data, precision):
-    if precision == "bf16" and not has_fast_bf16(torch.device("cpu")):
-        pytest.skip("this processor has no bf16")
+@pytest.mark.skipif(not has_fast_bf16(torch.device("cpu")), reason="this processor has no bf16")
+def test_bf16_is_close_and_can_be_left_again(data):
     network, requests = setting(data)
     search, trees = NetworkSearch([network]), [Tree([300, 7, 310, 9, 8, EOS], [])] * len(requests)
     exact, lower, again = (
-        np.array(search.score(requests, trees, SearchOptions(precision=name))) for name in ("fp32", precision, "fp32")
+        np.array(search.score(requests, trees, SearchOptions(precision=name))) for name in ("fp32", "bf16", "fp32")
     )
     assert 0 < np.abs(exact - lower).mean() < 0.05 and np.array_equal(exact, again)
-    alone = search.score(requests[:1], trees[:1], SearchOptions(precision=precision))
+    alone = search.score(requests[:1], trees[:1], SearchOptions(precision="bf16"))
     assert np.allclose(alone, lower[:1], atol=0.01)
 
 

@@ -5,7 +5,7 @@ Each other word is a branch from the draft. It is judged by the log-probability 
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,10 @@ import numpy as np
 from ..core.vocabulary import EOS
 from ..engine import Word
 from ..lexicon.lexicons import Choice
+from ..text.names import Capital
 from ..text.orthography import Orthography
 from ..text.protected import PLACEHOLDERS
+from ..text.words import is_word
 from ..text.writing import recase, write
 from .masking import Masked, Masker
 from .options import Branch, SearchOptions, Tree
@@ -44,8 +46,9 @@ class Revision(NamedTuple):
 class Draft:
     """A slot for each of the lexicons' words, which lists its options. The first is the lexicons' own choice."""
 
-    def __init__(self, slots: list[list[Option]]) -> None:
+    def __init__(self, slots: list[list[Option]], settled: set[int]) -> None:
         self.slots = slots
+        self.settled = settled  # the source places whose words stay, even in the network's own output
         trunk = [index for first, *_ in slots for index in first.ids] + [EOS]
         branches, start = [], 0
         for first, *others in slots:
@@ -111,10 +114,13 @@ def _sample(gains: list[float], options: SearchOptions, rng: np.random.Generator
     return int(rng.choice(ranked, p=chances / chances.sum()))
 
 
-def make_draft(masked: Masked, choices: Sequence[Choice], masker: Masker, target: Orthography) -> Draft:
+def make_draft(
+    masked: Masked, choices: Sequence[Choice], masker: Masker, target: Orthography, given: Container[str]
+) -> Draft:
     """Spell the lexicons' choices in the network's pieces."""
     behind = {choice.word.start: choice.behind for choice in choices}
     written = write(masked.sentence, [choice.word for choice in choices], target)
+    settled = {word.start for word, _ in choices if _is_settled(masked, word, given)}
     slots = []
     follows_space = True
     for space, cased, word in zip(*written, strict=True):
@@ -124,12 +130,19 @@ def make_draft(masked: Masked, choices: Sequence[Choice], masker: Masker, target
         else:
             shown = masker.readable(word.text if masker.vocabulary.lowercase else cased)
         slot = [Option(word, masker.encode(shown, follows_space))]
-        if word.alternatives and masked.shown[word.start] and (shown or not word.text):
+        if word.alternatives and word.start not in settled and masked.shown[word.start] and (shown or not word.text):
             is_spaced = follows_space or (not word.text and bool(masked.sentence.spaces[word.start]))
             slot += _other_options(masked, Choice(word, behind[word.start]), is_spaced, masker, target)
         slots.append(slot)
         follows_space = follows_space and not shown
-    return Draft(slots)
+    return Draft(slots, settled)
+
+
+def _is_settled(masked: Masked, word: Word, given: Container[str]) -> bool:
+    """A name, which a small network would translate or break, or a word that it is too old to know was given."""
+    if masked.sentence.capitals.get(word.start) is Capital.NAME:
+        return True
+    return bool(given) and is_word(word.text) and all(part in given for part in word.text.split())
 
 
 def _other_options(

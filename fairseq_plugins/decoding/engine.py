@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -29,6 +29,7 @@ from .unmasking import Unmasker
 
 logger = logging.getLogger(__name__)
 _TAGS_AND_SLACK = 8  # pieces that a sentence takes in a batch beyond its own
+GivenWords = Callable[[Direction], Container[str]]
 
 
 class Translation(NamedTuple):
@@ -50,8 +51,17 @@ class Part:
 
 
 class NetworkEngine:
-    def __init__(self, spec: ModelSpec, vocabulary: Vocabulary, search: Search, lexicons: Lexicons | None) -> None:
+    def __init__(
+        self,
+        spec: ModelSpec,
+        vocabulary: Vocabulary,
+        search: Search,
+        lexicons: Lexicons | None,
+        given_words: GivenWords | None = None,
+    ) -> None:
+        """`given_words` are those that people have taught since the training. A draft keeps them."""
         self.spec, self.vocabulary, self.search, self.lexicons = spec, vocabulary, search, lexicons
+        self._given_words = given_words
         self.is_cased = not vocabulary.lowercase
         self._masker = Masker(vocabulary, min(spec.longest_source, spec.shape.positions - MOST_AROUND))
         self._unmasker = Unmasker(self._masker)
@@ -133,8 +143,10 @@ class NetworkEngine:
         for direction, parts in by_direction.items():
             if self.lexicons and self.drafts(direction, options):
                 offered = self.lexicons.choices([part.masked.sentence for part in parts], direction)
+                target = self.orthography(direction.target)
+                given = self._given_words(direction) if self._given_words else ()
                 for part, choices in zip(parts, offered, strict=True):
-                    part.draft = make_draft(part.masked, choices, self._masker, self.orthography(direction.target))
+                    part.draft = make_draft(part.masked, choices, self._masker, target, given)
         return lines
 
     def _request(self, masked: Masked, direction: Direction, options: SearchOptions) -> Request:
@@ -195,6 +207,10 @@ class NetworkEngine:
         if isinstance(found, Revision):
             return Translation(self._cased(part, found.words), score)
         words = self._unmasker(part.masked, found, self.orthography(part.direction.target), draft)
+        if draft and part.draft:
+            words = _with_settled(
+                words, [word for word in self._cased(part, draft) if word.start in part.draft.settled]
+            )
         return Translation(words, score, found.log_probs, found.cut_off)
 
     def _cased(self, part: Part, words: list[Word]) -> list[Word]:
@@ -224,6 +240,18 @@ def report_cut_off(found: list[Translation]) -> None:
 def _needs_search(part: Part, weight: float, options: SearchOptions) -> bool:
     """At a cautious weight, free output would not beat a draft, and only fills up an n-best list."""
     return not part.draft or weight < CAUTIOUS_WEIGHT or (not options.sampling and part.draft.ways < options.nbest)
+
+
+def _with_settled(words: list[Word], settled: list[Word]) -> list[Word]:
+    """Put each of the draft's settled words in place of all that the network made of the same source."""
+    waiting = {word.start: word for word in settled}
+    places, kept = set(waiting), []
+    for word in words:
+        if word.start not in places or not is_word(word.text):
+            kept.append(word)
+        elif word.start in waiting:
+            kept.append(waiting.pop(word.start)._replace(space=word.space))
+    return kept
 
 
 def _join(parts: list[Part], found: list[list[Translation]]) -> list[Translation]:

@@ -14,8 +14,6 @@ from ..nn.precision import automatic_precision, has_fast_bf16
 
 Product = Callable[[Tensor], Tensor]  # (rows, inputs) to (rows, outputs)
 _SMALL_WEIGHT, _FEW_ROWS = 200_000, 16  # below both, calling oneDNN costs more than it saves
-_INT8_RANGE = 127
-_LEAST_SCALE = 1e-12  # for a row of zeros
 
 
 def freeze(network: Network, precision: str) -> Product:
@@ -37,10 +35,8 @@ def output_layer(network: Network) -> Product:
 
 
 def _product(weight: Tensor, bias: Tensor | None, precision: str) -> Product:
-    if precision == "int8":
-        return _Int8Product(weight, bias)
     if precision == "bf16" and not has_fast_bf16(weight.device):
-        raise UserError("This processor has no instructions for bf16. Use --precision int8 or fp32.")
+        raise UserError("This processor has no instructions for bf16. Leave out --precision.")
     if not torch.backends.mkldnn.is_available():  # as in the build for macOS, whose own library is fast
         return partial(project, weight=weight, bias=bias)
     return _PackedProduct(weight, bias, torch.bfloat16 if precision == "bf16" else torch.float32)
@@ -66,34 +62,12 @@ class _PackedProduct:
             return torch.addmm(self.bias, states, self.transposed)
         spare = -rows % _row_step(rows)
         inputs = F.pad(states, (0, 0, 0, spare)) if spare else states
-        output = torch.ops.mkldnn._linear_pointwise.default(inputs.to(self.dtype), self.packed, self.bias, "none", [], "")
+        output = torch.ops.mkldnn._linear_pointwise.default(
+            inputs.to(self.dtype), self.packed, self.bias, "none", [], ""
+        )
         return (output[:rows] if spare else output).to(states.dtype)
 
 
 def _row_step(rows: int) -> int:
     """oneDNN compiles code for each number of rows, so that is rounded up: by no more than an eighth."""
     return 1 << max(rows.bit_length() - 4, 0)
-
-
-class _Int8Product:
-    """Each row has a scale of its own, so that a sentence's translation does not depend on its neighbours."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self.weight, self.bias = weight, bias
-
-    @cached_property
-    def packed(self) -> tuple[Tensor, Tensor]:
-        blocks = [_quantise(block) for block in self.weight.detach().split(4096)]  # bounds the memory that it takes
-        weight, scales = (torch.cat(parts) for parts in zip(*blocks, strict=True))
-        return weight, scales.T
-
-    def __call__(self, states: Tensor) -> Tensor:
-        (weight, weight_scales), (rows, row_scales) = self.packed, _quantise(states)
-        output = (torch._int_mm(rows, weight.T) * row_scales).mul_(weight_scales)
-        return (output if self.bias is None else output.add_(self.bias)).to(states.dtype)
-
-
-def _quantise(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers, and what to multiply each row of them by, (rows, 1)."""
-    scales = matrix.abs().amax(1, keepdim=True).float().div_(_INT8_RANGE).clamp_(min=_LEAST_SCALE)
-    return (matrix / scales).round_().to(torch.int8), scales

@@ -11,7 +11,7 @@ from ..core.layout import Frame
 # With inf, or for an n-best list, none is.
 MARGIN = 1.5
 CAUTIOUS_WEIGHT = 8.0  # of the draft. From this on, the network only picks among its choices
-PRECISIONS = ("auto", "fp32", "bf16", "int8")
+PRECISIONS = ("auto", "fp32", "bf16")
 
 
 @dataclass(frozen=True)

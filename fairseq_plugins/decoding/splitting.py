@@ -1,5 +1,6 @@
 """Cutting a long line into parts that the network handles well."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from .masking import Masked, Masker, is_unspaced
 
 _CLAUSE_ENDS = frozenset(",;:、，،")
 _SHORTEST_SENTENCE = 3  # tokens. Fewer are an initial or a list's number, with its full stop
+_FILL = 0.75  # of a part's room, on average, so that few must be cut again
 _NO_SPACE, _SPACE, _CLAUSE, _SENTENCE = range(4)  # kinds of boundary, from the worst to cut at
 
 
@@ -18,7 +20,9 @@ def split_long(sentence: Sentence, masker: Masker) -> Iterator[Masked]:
     if len(masked.ids) <= masker.longest_source or len(sentence) == 1:
         yield masked
         return
-    cuts = _sentence_starts(sentence) or [_best_cut(sentence)]
+    cuts = _sentence_starts(sentence) or _even_cuts(
+        sentence, math.ceil(len(masked.ids) / (_FILL * masker.longest_source))
+    )
     for start, end in pairwise([0, *cuts, len(sentence)]):
         yield from split_long(_part(sentence, start, end), masker)
 
@@ -31,11 +35,16 @@ def _sentence_starts(sentence: Sentence) -> list[int]:
     return starts[1:]
 
 
-def _best_cut(sentence: Sentence) -> int:
-    """In the middle half, so that neither part is a scrap."""
-    middle, quarter = len(sentence) // 2, len(sentence) // 4
-    places = range(max(middle - quarter, 1), middle + quarter + 1)
-    return max(places, key=lambda place: (_boundary(sentence, place), -abs(place - middle)))
+def _even_cuts(sentence: Sentence, count: int) -> list[int]:
+    """Into `count` parts. Each cut may move by a quarter of a part, to the best boundary there."""
+    count = min(count, len(sentence))
+    reach = len(sentence) // count // 4
+    cuts = []
+    for number in range(1, count):
+        even = number * len(sentence) // count
+        nearest_first = sorted(range(even - reach, even + reach + 1), key=lambda place: abs(place - even))
+        cuts.append(max(nearest_first, key=lambda place: _boundary(sentence, place)))
+    return cuts
 
 
 def _boundary(sentence: Sentence, place: int) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from ..engine import Word
 from ..text.names import Capital
 from ..text.orthography import Orthography
-from ..text.protected import PLACEHOLDERS
+from ..text.protected import MARKUP, PLACEHOLDERS
 from ..text.sentence import Sentence
 from ..text.tokens import tokeniser
 from ..text.words import is_word
@@ -47,24 +48,17 @@ class Unmasker:
         words = _with_sources(tokens, masked, target, draft)
         if found.rivals:
             words = _with_alternatives(words, [self._texts(ids, target) for ids in found.rivals])
-        if draft:
-            words = self._with_names(sentence, words)
-        hidden = [place for place, text in enumerate(masked.shown) if not text and place not in sentence.protected]
-        if not hidden:  # protected spans that were hidden or lost are left to `write`
+        placed = {word.start for word in words if word.text in PLACEHOLDERS}
+        hidden = [
+            place
+            for place, word in enumerate(sentence.words)
+            if word != MARKUP and place not in placed and (word in PLACEHOLDERS or not masked.shown[place])
+        ]
+        if not hidden:  # markup is left to `write`
             return words
         copies = {place: self._copy(sentence, place) for place in hidden}
-        return [copies.get(word.start, word) for word in with_inserted(sentence, words, hidden)]
-
-    def _with_names(self, sentence: Sentence, words: list[Word]) -> list[Word]:
-        """Where there is a draft, the languages share their names, which a small network would translate or break."""
-        kept, copied = [], set()
-        for word in words:
-            if sentence.capitals.get(word.start) is not Capital.NAME or not is_word(word.text):
-                kept.append(word)
-            elif word.start not in copied:
-                copied.add(word.start)
-                kept.append(self._copy(sentence, word.start)._replace(space=word.space))
-        return kept
+        merged = with_inserted(sentence, words, hidden)
+        return _kept_apart([copies[word.start] if word.space is None else word for word in merged], sentence)
 
     def copy_all(self, sentence: Sentence) -> list[Word]:
         return [self._copy(sentence, place) for place in range(len(sentence))]
@@ -169,4 +163,17 @@ def _with_alternatives(words: list[Word], rivals: list[list[str]]) -> list[Word]
             word, other = words[change.src_start], rival[change.dest_start]
             if is_word(word.text) and is_word(other) and other not in word.alternatives:
                 words[change.src_start] = word._replace(alternatives=[*word.alternatives, other])
+    return words
+
+
+def _kept_apart(words: list[Word], sentence: Sentence) -> list[Word]:
+    """Copied tokens take the source's spaces. Where its script has none, the target's words still need them."""
+    if not any(map(is_unspaced, sentence.words)):
+        return words
+    for row, (before, word) in enumerate(list(pairwise(words)), 1):
+        texts = before.text, word.text
+        is_copy = before.space is None or word.space is None
+        are_words = all(text in PLACEHOLDERS or is_word(text) for text in texts)
+        if is_copy and are_words and any(is_word(text) and not is_unspaced(text) for text in texts):
+            words[row] = word._replace(space=" ")
     return words

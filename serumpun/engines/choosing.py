@@ -7,17 +7,18 @@ from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.languages import language_name
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.engine import Engine
-from fairseq_plugins.lexicon.lexicons import Lexicons
 
 from ..extras import explaining_missing_extras
-from ..model import ENGINES, LEXICON, NETWORK, Model
+from ..knowledge import Knowledge
+from ..model import ENGINES, LEXICON, NETWORK
 
 
 class Engines:
     """The network is opened when it is first needed, since importing torch takes longer than most translations."""
 
-    def __init__(self, model: Model, lexicons: Lexicons | None, device: str | None) -> None:
-        self.model, self.lexicons, self.device = model, lexicons, device
+    def __init__(self, knowledge: Knowledge, device: str | None) -> None:
+        self.model, self.lexicons, self.device = knowledge.model, knowledge.lexicons, device
+        self._given_words = knowledge.given_words
         self._network: Engine | None = None
 
     def able(self, direction: Direction) -> list[str]:
@@ -52,7 +53,7 @@ class Engines:
             with explaining_missing_extras():
                 from .network import open_network
 
-                self._network = open_network(self.model.folder, self.lexicons, self.device)
+                self._network = open_network(self.model.folder, self.lexicons, self.device, self._given_words)
         return self._network
 
     def _why_not(self, direction: Direction, engine: str) -> str:

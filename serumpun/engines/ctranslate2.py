@@ -14,7 +14,6 @@ from fairseq_plugins.decoding.options import Hypothesis, Request, SearchOptions,
 
 _MOST_WORKERS = 8  # each holds a batch in memory
 _SENTENCES_AT_ONCE, _SCORED_PIECES_AT_ONCE = 32, 1024
-_COMPUTE_TYPES = {"auto": "default", "fp32": "float32", "bf16": "bfloat16", "int8": "int8"}
 
 
 class Ctranslate2Search:
@@ -23,7 +22,7 @@ class Ctranslate2Search:
     def __init__(self, folder: Path, vocabulary: Vocabulary, device: str) -> None:
         self.folder, self.vocabulary, self.device = folder, vocabulary, device
         self._ids = {symbol: index for index, symbol in enumerate(vocabulary.symbols)}
-        self._translators: dict[tuple[int, str, bool], ctranslate2.Translator] = {}
+        self._translators: dict[tuple[int, bool], ctranslate2.Translator] = {}  # by language, and if it samples
 
     def seed(self, seed: int) -> None:
         """A worker reads the seed only before its first sample, so those that have sampled are let go."""
@@ -39,23 +38,22 @@ class Ctranslate2Search:
         return [found for _, group in by_language for found in self._score(list(group), options)]
 
     def _translator(self, language: int, options: SearchOptions) -> ctranslate2.Translator:
-        key = (language, options.precision, options.sampling)
+        if options.precision != "auto":
+            raise UserError("An export has the precision that it was made with. See `serumpun export --quantization`.")
+        key = (language, options.sampling)
         if key not in self._translators:
-            self._translators[key] = self._open(self.vocabulary.languages[language], options)
+            self._translators[key] = self._open(self.vocabulary.languages[language], options.sampling)
         return self._translators[key]
 
-    def _open(self, language: str, options: SearchOptions) -> ctranslate2.Translator:
+    def _open(self, language: str, is_sampling: bool) -> ctranslate2.Translator:
         path = self.folder / language
         if not path.is_dir():
             raise UserError(
                 f"{self.folder.parent} was exported without {language}. Export again, with --to {language}."
             )
-        workers = 1 if options.sampling else min(available_cores(), _MOST_WORKERS)  # one draws in a fixed order
-        compute_type = _COMPUTE_TYPES[options.precision]
+        workers = 1 if is_sampling else min(available_cores(), _MOST_WORKERS)  # one draws in a fixed order
         try:
-            translator = ctranslate2.Translator(
-                str(path), self.device, compute_type=compute_type, inter_threads=workers, intra_threads=1
-            )
+            translator = ctranslate2.Translator(str(path), self.device, inter_threads=workers, intra_threads=1)
             if self.device != "cpu":  # it loads cuBLAS only for its first product
                 translator.score_batch([self._symbols([EOS])], [self._symbols([EOS])])
         except (RuntimeError, ValueError) as error:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fairseq_plugins.core.spec import ModelSpec, load_spec
 from fairseq_plugins.core.vocabulary import Vocabulary
-from fairseq_plugins.decoding.engine import NetworkEngine
+from fairseq_plugins.decoding.engine import GivenWords, NetworkEngine
 from fairseq_plugins.decoding.options import Search
 from fairseq_plugins.lexicon.lexicons import Lexicons
 
@@ -12,14 +12,16 @@ from ..extras import explaining_missing_extras
 from ..model import CTRANSLATE2_FOLDER
 
 
-def open_network(folder: Path, lexicons: Lexicons | None, device: str | None) -> NetworkEngine:
+def open_network(
+    folder: Path, lexicons: Lexicons | None, device: str | None, given_words: GivenWords | None = None
+) -> NetworkEngine:
     """Without a `device`, a model runs on a GPU if there is one, and an export on the CPU. An export needs no torch."""
     spec, vocabulary = load_spec(folder)
     is_export = (folder / CTRANSLATE2_FOLDER).is_dir()
     search = (
         _exported_search(folder, vocabulary, device) if is_export else _torch_search(folder, spec, vocabulary, device)
     )
-    return NetworkEngine(spec, vocabulary, search, lexicons)
+    return NetworkEngine(spec, vocabulary, search, lexicons, given_words)
 
 
 def _exported_search(folder: Path, vocabulary: Vocabulary, device: str | None) -> Search:
