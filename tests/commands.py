@@ -55,7 +55,7 @@ def execute(*command, input="", **options):
 
 
 def serumpun(*arguments, **options):
-    if arguments[0] in ("import", "export", "pack", "analyse", "lexicons"):
+    if arguments[0] in ("import", "export", "pack", "analyse"):
         return Forked("serumpun.cli:main", arguments).result()
     return execute(BIN / "serumpun", *arguments, **options)
 

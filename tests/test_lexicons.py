@@ -1,128 +1,289 @@
+import csv
 import json
+import random
 
+import numpy as np
 import pytest
 from commands import SHARED, lines_of, needs_shared, serumpun, write
 from hypothesis import given
 from hypothesis import strategies as st
+from sacrebleu import BLEU, CHRF
 
 from fairseq_plugins.core.directions import Direction, parse_directions
+from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.manifest import Manifest
-from fairseq_plugins.lexicon.counts import likeliest
+from fairseq_plugins.lexicon import lexicons as engine
 from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.lexicon.look_alikes import LookAlikes, similarity
-from fairseq_plugins.lexicon.spelling import Speller
-from preprocess.lexicon.learning import learn_lexicons, training_tables
+from fairseq_plugins.text.sentence import Sentence
+from fairseq_plugins.text.words import is_word, normalise
+from preprocess.lexicon import corpus as corpora
+from preprocess.lexicon.learning import PROGRESS_STEPS, add_to, learn_lexicons
 from preprocess.lexicon.word_for_word import WordForWord
-from serumpun.evaluation.scoring import Scorer
+from preprocess.readers.base import Source
 
-IND_JAV, IND_MAD = Direction("ind", "jav"), Direction("ind", "mad")
+IND_JAV, IND_MAD, JAV_SUN = Direction("ind", "jav"), Direction("ind", "mad"), Direction("jav", "sun")
+RELEASED = SHARED.parent / "released" / "0.1.0" / "model" / "lexicons.json"
 
 
-def translate(lexicons, line, direction):
+def table(**columns):
+    return Source("table", list(columns), lambda: zip(*columns.values(), strict=True))
+
+
+def columns_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return {name: list(map(normalise, cells)) for name, *cells in zip(*csv.reader(file), strict=True)}
+
+
+def learn(dictionaries=(), directions="centred", **columns):
+    return learn_lexicons([table(**columns)], list(columns), parse_directions(directions, list(columns)), dictionaries)
+
+
+def translate(lexicons, line, direction=IND_JAV):
     return lexicons.translate_lines([line], direction)[0]
 
 
-@pytest.fixture(scope="module")
-def folder(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lexicons")
-    serumpun("lexicons", data, "--directions", "perimeter", "--out", folder / "lexicons.json").ok()
-    return folder
+def bleu(lexicons, columns, direction=IND_JAV):
+    output = lexicons.translate_lines(columns[direction.source], direction)
+    return BLEU(lowercase=True).corpus_score(output, [columns[direction.target]]).score
 
 
 @pytest.fixture(scope="module")
-def lexicons(folder):
-    return Lexicons.load(folder / "lexicons.json")
+def train(corpus):
+    return columns_of(corpus / "train.csv")
 
 
-def test_only_supervised_pairs_are_learnt_from(lexicons):
-    assert set(lexicons.tables) == set(parse_directions("perimeter", ["ind", "sun", "ban", "mad", "jav"]))
-    assert lexicons.family.routes[Direction("sun", "jav")] == [("sun", "ind"), ("ind", "jav")]
+@pytest.fixture(scope="module")
+def test(corpus):
+    return columns_of(corpus / "test.csv")
 
 
-def test_an_unseen_word_is_translated_by_its_stem_and_affix(folder):
-    lexicons = Lexicons.load(folder / "lexicons.json")
-    words = lexicons.tables[IND_JAV].words
-    noun = next(word[:-3] for word in words if word.endswith("nya") and word[:-3] in words)
-    expected = likeliest(words.pop(f"{noun}nya"))
-    assert translate(lexicons, f"{noun}nya", IND_JAV) == expected != f"{noun}nya"
+@pytest.fixture(scope="module")
+def stored(train, tmp_path_factory):
+    path = tmp_path_factory.mktemp("lexicons") / "lexicons.json"
+    learn(**{name: train[name] for name in ("ind", "jav", "sun")}).save(path)
+    return path
 
 
-def test_sound_changes_are_learnt_in_their_context():
-    pairs = [(f"{a}u{b}ik", f"{a}o{b}i'") for a in "ptkl" for b in "dmns"]
-    speller = Speller({word: {translation: 1.0} for word, translation in pairs})
-    assert likeliest(speller("kuwik")) == "kowi'" and likeliest(speller("xyz")) == "xyz"
+@pytest.fixture
+def lexicons(stored):
+    return Lexicons.load(stored)
 
 
-@given(st.lists(st.text("abcd", min_size=1, max_size=6), unique=True, max_size=20), st.text("abcd", min_size=1))
-def test_look_alikes_are_the_most_alike(words, word):
-    found = LookAlikes([*words, word + "a"])(word)
-    assert found and [score for _, score in found] == sorted((similarity(word, w) for w, _ in found), reverse=True)
-    assert (found[0][0] == word) == (word in words)
+def test_supervised_and_pivoted_directions_beat_word_for_word(lexicons, data, test):
+    baseline = WordForWord(Manifest.load(data), list(lexicons.tables))
+    assert JAV_SUN not in lexicons.tables and lexicons.rankers.sentences.layers
+    for direction in (IND_JAV, JAV_SUN):
+        assert 30 < bleu(baseline, test, direction) < bleu(lexicons, test, direction) - 5
 
 
-def test_word_order_is_learnt_and_reaches_other_directions(tmp_path):
+def test_a_translation_does_not_depend_on_the_other_lines(stored, lexicons, test, monkeypatch):
+    lines = [f"{line} Dibagi-bagikannya {line[::-1]}" for line in test["jav"]]
+    together = lexicons.translate_lines(lines, JAV_SUN)
+    alone = Lexicons.load(stored)
+    monkeypatch.setattr(engine, "_REMEMBERED_TEXTS", 500)
+    assert [translate(alone, line, JAV_SUN) for line in reversed(lines)] == together[::-1]
+
+
+def test_every_row_counts_in_any_order(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(corpora, "_CELLS_PER_BLOCK", 1500)
     rows = [
-        (f"ini {n} sangat {a}", f"iki {n} {a} banget", f"ieu {n} {a} pisan")
-        for n in ("kopi", "sate")
-        for a in ("enak", "murah", "pedas", "manis", "asin")
+        (f"{ind} x{a}q", f"{jav} y{a}w") for ind, jav, a in zip(train["ind"], train["jav"], "abcdefghij", strict=False)
     ]
-    table = write(tmp_path / "a.csv", "\n".join(map(",".join, [("ind", "jav", "sun"), *rows])))
-    held = write(tmp_path / "b.csv", "ind,jav,sun\na,b,c\n")
-    serumpun("prepare", "--train", table, "--valid", held, "--test", held, "--out", tmp_path / "data").ok()
-    manifest = Manifest.load(tmp_path / "data")
-    lexicons = learn_lexicons(
-        training_tables(manifest), manifest.languages, parse_directions("centred", manifest.languages)
+    rows += list(zip(train["ind"], train["jav"], strict=True))
+    for name in "ab":
+        random.Random(name).shuffle(rows)
+        steps = []
+        learnt = learn_lexicons([Source("rows", ["ind", "jav"], rows.__iter__)], IND_JAV, [IND_JAV], (), steps.append)
+        learnt.save(tmp_path / name)
+        assert sum(steps) == PROGRESS_STEPS and all(learnt.knows(f"x{a}q", IND_JAV) for a in "abcdefghij")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@given(st.text())
+def test_any_text_gets_words_in_its_place_and_no_marks_of_their_own(stored, text):
+    lexicons = Lexicons.load(stored)
+    sentence = Sentence.read(text, lexicons.orthography("ind"))
+    (choices,) = lexicons.choices([sentence], IND_JAV)
+    assert sorted(token for word, _ in choices for token in range(word.start, word.end)) == list(range(len(sentence)))
+    for word, behind in choices:
+        source = sentence.words[word.start]
+        assert 0 <= word.confidence <= 1 and list(behind) == list(word.alternatives) and word.text not in behind
+        assert all(map(is_word, word.text.split())) if is_word(source) else word.text == source
+
+
+def test_confidence_tells_right_words_from_wrong_ones(lexicons, test):
+    sentences = [Sentence.read(line, lexicons.orthography("ind")) for line in test["ind"]]
+    confidences = {True: [], False: []}
+    for words, reference in zip(lexicons.translate(sentences, IND_JAV), test["jav"], strict=True):
+        for word in words:
+            if is_word(word.text):
+                confidences[word.text in reference.lower()].append(word.confidence)
+    assert np.mean(np.subtract.outer(confidences[True], confidences[False]) > 0) > 0.8
+
+
+SYLLABIC = str.maketrans(
+    dict(zip("aeioubcdfghjklmnprstwy", "\u1ba4\u1ba5\u1ba6\u1ba7\u1ba8ᮊᮋᮌᮍᮎᮏᮐᮑᮒᮓᮔᮕᮖᮗᮘᮙᮚ", strict=True))
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(SYLLABIC, SYLLABIC), ({ord("k"): "7"},) * 2, (SYLLABIC, {})],
+    ids=["marks", "7", "two scripts"],
+)
+def test_the_script_does_not_matter(train, test, source, target):
+    def score(source, target):
+        ind, jav = (
+            [line.lower().translate(letters) for line in train[name] + test[name]]
+            for name, letters in (("ind", source), ("jav", target))
+        )
+        size = len(train["ind"])
+        return bleu(learn(ind=ind[:size], jav=jav[:size], directions="ind-jav"), {"ind": ind[size:], "jav": jav[size:]})
+
+    assert score(source, target) > score({}, {}) - 5
+
+
+def test_scripts_without_spaces_get_subwords_and_no_spaces(train, test):
+    letters = "abcdefghijklmnoprstuwy"
+    scripts = {"ind": "กขคงจชดตถทนบปผพฟมยรลวส", "jav": "ກຂຄງຈຊດຕຖທນບປຜພຟມຍຣລວສ"}
+    ind, jav = (
+        [line.lower().translate(str.maketrans(letters, scripts[name], " ")) for line in train[name] + test[name]]
+        for name in IND_JAV
     )
-    assert translate(lexicons, "Ini sangat gurih", IND_JAV) == "Iki gurih banget"
-    assert translate(lexicons, "Iki gurih banget", Direction("jav", "sun")) == "Ieu gurih pisan"
+    size = len(train["ind"])
+    output = learn(ind=ind[:size], jav=jav[:size], directions="ind-jav").translate_lines(ind[size:], IND_JAV)
+    assert " " not in "".join(output) and CHRF().corpus_score(output, [jav[size:]]).score > 40
+
+
+def test_word_order_is_learnt_and_reaches_other_directions():
+    pairs = [(noun, taste) for noun in ("kopi", "sate") for taste in ("enak", "murah", "pedas", "manis", "asin")]
+    forms = {"ind": "ini {} sangat {}", "jav": "iki {} {} banget", "sun": "ieu {} {} pisan"}
+    lexicons = learn(**{name: [form.format(*pair) for pair in pairs] for name, form in forms.items()})
+    assert translate(lexicons, "Ini sangat gurih") == "Iki gurih banget"
+    assert translate(lexicons, "Iki gurih banget", JAV_SUN) == "Ieu gurih pisan"
+
+
+def test_neighbours_choose_a_words_sense_and_names_are_kept_whole():
+    ind = [f"{part} sakit sekali" for part in ("kaki", "perut", "gigi", "mata")] + ["ke rumah sakit", "di rumah sakit"]
+    jav = [f"{part} lara tenan" for part in ("sikil", "weteng", "untu", "mripat")] + [
+        "nang rumah sakit",
+        "ing rumah sakit",
+    ]
+    lexicons = learn(ind=ind, jav=jav)
+    assert translate(lexicons, "Perut sakit di rumah sakit") == "Weteng lara ing rumah sakit"
+    assert translate(lexicons, "gigi di Kaki Sakit") == "untu ing Kaki Sakit"
+    assert translate(lexicons, "Kaki Sakit Sekali") == "Sikil Lara Tenan"
+    add_to(lexicons, [table(ind=["ke Mata Kaki"], jav=["nang Mripat Sikil"])])
+    assert translate(lexicons, "di Mata Kaki, ke Mata Sakit") == "ing Mripat Sikil, nang Mata Sakit"
+
+
+def test_accents_that_the_corpus_does_without():
+    pairs = table(ind=["yang enak", "yang besar"], ban=["sane jaen", "sane gede"])
+    lexicons = learn_lexicons([pairs], pairs.languages, parse_directions("all", pairs.languages))
+    assert translate(lexicons, "sané gedé", Direction("ban", "ind")) == "yang besar"
+    add_to(lexicons, [table(ban=["sané becik", "sané alit", "sané akéh"])])
+    assert translate(lexicons, "yang enak", Direction("ind", "ban")) == "sané jaen"
+
+
+def test_a_sentence_or_a_dictionary_is_enough():
+    assert translate(learn(ind=["Selamat pagi."], jav=["Sugeng enjing."]), "Pagi, Budi!") == "Enjing, Budi!"
+    lexicons = learn_lexicons([], IND_JAV, [], [table(ind=["air", "terima kasih"], jav=["banyu", "suwun"])])
+    assert translate(lexicons, "Terima kasih, air kopi") == "Suwun, banyu kopi"
+    assert lexicons.translate_lines(["", "..."], IND_JAV.reversed()) == ["", "..."]
+
+
+@pytest.mark.parametrize("direction", [IND_JAV, JAV_SUN], ids=["supervised", "pivoted"])
+def test_a_correction_is_used_at_once_and_loses_nothing(lexicons, train, test, direction, tmp_path):
+    source, target = direction
+    before, line = bleu(lexicons, test, direction), f"{test[source][0][:-1]} teleskop"
+    assert "keker" not in translate(lexicons, line, direction)
+    add_to(lexicons, [table(**{source: [f"{train[source][2]} teleskop"], target: [f"{train[target][2]} keker"]})])
+    assert translate(lexicons, line, direction).endswith(" keker") and bleu(lexicons, test, direction) > before - 1
+    lexicons.notes["mine"] = [1]
+    lexicons.save(tmp_path / "l")
+    again = Lexicons.load(tmp_path / "l")
+    assert again.notes == {"mine": [1]} and translate(again, line, direction) == translate(lexicons, line, direction)
+
+
+def test_a_language_can_be_added(lexicons, train, test):
+    add_to(lexicons, [table(ind=train["ind"], mad=train["mad"])])
+    assert bleu(lexicons, test, IND_MAD) > 70 and bleu(lexicons, test, Direction("jav", "mad")) > 50
+    for language in lexicons.languages:
+        words = Sentence.read(" ".join(test[language][:2]), lexicons.orthography(language)).words
+        assert max(lexicons.languages, key=lambda name: lexicons.log_likelihood(words, name)) == language
+
+
+def test_a_word_list_gives_its_counts(lexicons):
+    add_to(lexicons, [Source("list", ["jav"], lambda: iter([("Omah",)]), counts=lambda: iter([("Omah", 12)]))])
+    assert lexicons.word_counts("jav")["omah"] == 12
 
 
 def test_a_dictionary_as_people_write_it(data, tmp_path):
     text = "My words\n\nNo;Indonesian;JAVANESE;notes\n1;Komputer;mesin etung (baru);x\n"
     text += "2;terima kasih;suwun\n3;abu, debu;awu\n4;kosong;\n"
-    options = ["--directions", "centred", "--dictionary", write(tmp_path / "words.csv", text), "--out", tmp_path / "l"]
+    words = write(tmp_path / "words.csv", text)
+    options = ["--directions", "ind<->jav", "--dictionary", words, "--out", tmp_path / "l"]
     assert "read 3 entries, and skipped 1" in serumpun("lexicons", data, *options).ok().stdout
     lexicons = Lexicons.load(tmp_path / "l")
-    assert translate(lexicons, "Terima kasih, komputer debu", IND_JAV) == "Suwun, mesin etung awu"
+    assert translate(lexicons, "Terima kasih, komputer debu") == "Suwun, mesin etung awu"
     assert translate(lexicons, "suwun", IND_JAV.reversed()) == "terima kasih"
-    write(tmp_path / "words.csv", "ind,french\na,b\n")
+    write(words, "ind,french\na,b\n")
     serumpun("lexicons", data, *options).refused("words.csv has no entries", "--columns")
-    serumpun("lexicons", data, "--out", tmp_path / "words.csv").refused("words.csv")
-    assert (tmp_path / "words.csv").read_text() == "ind,french\na,b\n"
+    serumpun("lexicons", data, "--out", words).refused("words.csv")
+    assert words.read_text() == "ind,french\na,b\n"
 
 
-def test_a_dictionary_takes_the_corpus_apostrophe(corpus, tmp_path):
-    table, data = write(tmp_path / "a.csv", (corpus / "train.csv").read_text().replace("k ", "' ")), tmp_path / "data"
-    serumpun("prepare", "--train", table, "--languages", "ind,mad", "--out", data).ok()
-    words = write(tmp_path / "words.csv", "ind,mad\nkomputer,pa’etong`\n")
-    serumpun("lexicons", data, "--dictionary", words, "--out", tmp_path / "l").ok()
-    lexicons = Lexicons.load(tmp_path / "l")
+def test_a_dictionary_takes_the_corpus_apostrophe(train):
+    mad = [line.replace("k ", "' ") for line in train["mad"]]
+    lexicons = learn([table(ind=["komputer"], mad=["pa’etong`"])], ind=train["ind"], mad=mad)
     assert translate(lexicons, "komputer", IND_MAD) == "pa'etong'"
     assert translate(lexicons, "pa’etong’", IND_MAD.reversed()) == "komputer"
 
 
 def test_unrelated_languages_get_no_lexicon(corpus, tmp_path):
     rows = [line.strip().split(",") for line in lines_of(corpus / "train.csv")[1:]]
-    table = "".join(f"{row[0]},{row[4]},{other[1]}\n" for row, other in zip(rows, rows[::-1], strict=True))
-    serumpun("prepare", "--train", write(tmp_path / "a.csv", f"ind,jav,sun\n{table}"), "--out", tmp_path / "data").ok()
-    assert (
-        "ind-sun gets no lexicon" in serumpun("lexicons", tmp_path / "data", "--out", tmp_path / "l.json").ok().stdout
-    )
-    stored = json.loads((tmp_path / "l.json").read_text())
-    assert set(stored["tables"]) == {"ind-jav", "jav-ind"} and len(stored["unrelated"]) == 4
+    text = "".join(f"{row[0]},{row[4]},{other[1]}\n" for row, other in zip(rows, rows[::-1], strict=True))
+    serumpun("prepare", "--train", write(tmp_path / "a.csv", f"ind,jav,sun\n{text}"), "--out", tmp_path / "data").ok()
+    assert "ind-sun gets no lexicon" in serumpun("lexicons", tmp_path / "data", "--out", tmp_path / "l").ok().stdout
+    lexicons = Lexicons.load(tmp_path / "l")
+    assert set(lexicons.directions) == {IND_JAV, IND_JAV.reversed()} and len(lexicons.unrelated) == 4
+
+
+@pytest.mark.parametrize("field", ["keys", "features"])
+def test_a_damaged_file_is_refused(stored, tmp_path, field):
+    damage = {"keys": ('"keys": "', '"keys": "AAAA'), "features": ('"features": [', '"features": ["new", ')}[field]
+    with pytest.raises(UserError, match="was edited"):
+        Lexicons.load(write(tmp_path / "l", stored.read_text(encoding="utf-8").replace(*damage)))
+
+
+def test_format_1_opens_and_learns_more(tmp_path):
+    words = {"sangat": {"banget": 6.0}, "enak": {"eco": 3.0, "": 0.7}}
+    tables = {"ind-jav": {"words": words, "moves": {"sangat": {"banget": 0.7}}}}
+    bigrams = {"ind": {"sangat": {"enak": 2}, "enak": {"12": 1}}, "jav": {"eco": {"banget": 2}}}
+    fields = {"format": 1, "tables": tables, "bigrams": bigrams, "dictionary": {"ind-jav": {"air": {"banyu": 2}}}}
+    lexicons = Lexicons.load(write(tmp_path / "l", json.dumps(fields)))
+    add_to(lexicons, [table(ind=["air kopi enak"], jav=["banyu wedang eco"])])
+    assert translate(lexicons, "Air kopi sangat enak") == "Banyu wedang eco banget"
+
+
+def nusax(split):
+    columns = columns_of(SHARED / "nusax" / f"{split}.csv")
+    return {"ind": columns["indonesian"], "jav": columns["javanese"]}
 
 
 @needs_shared
-def test_the_teacher_beats_word_for_word_on_nusax_validation(tmp_path):
-    splits = [
-        word for split in ("train", "valid", "test") for word in (f"--{split}", SHARED / "nusax" / f"{split}.csv")
-    ]
-    serumpun("prepare", *splits, "--languages", "ind,jav", "--out", tmp_path / "data").ok()
-    serumpun("lexicons", tmp_path / "data", "--directions", "ind-jav", "--out", tmp_path / "l").ok()
-    manifest = Manifest.load(tmp_path / "data")
-    sources, references = zip(*manifest.pairs("valid", IND_JAV), strict=True)
-    baseline, teacher = (
-        Scorer(references, "jav", True)(system.translate_lines(sources, IND_JAV))["bleu"]
-        for system in (WordForWord(manifest, [IND_JAV]), Lexicons.load(tmp_path / "l"))
+@pytest.mark.slow
+def test_quality_on_nusax_validation():
+    lexicons = learn(**nusax("train"))
+    assert bleu(lexicons, nusax("valid")) > 42
+
+
+@needs_shared
+def test_the_released_lexicons_translate_as_well_as_they_did(tmp_path):
+    lexicons, valid = Lexicons.load(RELEASED), nusax("valid")
+    assert bleu(lexicons, valid) > 42
+    assert translate(lexicons, "Dilarang Merokok") == "Dilarang Ngrokok"
+    lexicons.save(tmp_path / "l")
+    assert Lexicons.load(tmp_path / "l").translate_lines(valid["ind"], IND_JAV) == lexicons.translate_lines(
+        valid["ind"], IND_JAV
     )
-    assert 35 < baseline < teacher - 2

@@ -1,25 +1,48 @@
 """The counts of all supervised directions, and what follows from them for every other direction."""
 
-import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property
+
+import numpy as np
 
 from ..core.directions import Direction
-from .counts import Counts, Weights, best, likeliest, shares, tally
-from .language import CACHED_WORDS, Language
-from .look_alikes import similarity
+from .accents import Accents
+from .language import Language
+from .letters import CharacterModel, similarities
+from .look_alikes import LookAlikes
+from .sparse import EMPTY, ROW_MASK, Sparse, Tally, pair_keys
+from .word_list import Text, WordList
 
+OCCURRENCE = 1.5  # what a translation counts for each time that it is clearly seen
+MOVE_DOUBT = 2 * OCCURRENCE  # as if each word had also stayed in place twice
 _RELATIVES = 4
+_TRANSLATIONS, _SYNONYMS = 12, 8  # of a word, that are worth working out
+_LEAST_SHARE = 0.03
+_COGNATE_BONUS = 1.5  # nats
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
     """One direction's counts. A translation is a word, a few words, or nothing."""
 
-    words: Counts
-    moves: Counts = field(default_factory=dict)  # how often it changes places with the next word (+) or the last (-)
+    words: Sparse = EMPTY
+    moves: Sparse = EMPTY  # how much of that count changed places with the next word (+) or the last (-)
+    contexts: Sparse = EMPTY  # the counts beside each neighbour. See `context_rows`
+    letters: dict[str, str] = field(default_factory=dict)  # the counterparts of those that the target's script lacks
+    is_partial: bool = False  # a few corrections, which add to what other directions imply
+
+    def __add__(self, other: "Table") -> "Table":
+        counts = self.words + other.words, self.moves + other.moves, self.contexts + other.contexts
+        return Table(*counts, other.letters | self.letters, self.is_partial)
+
+
+def context_rows(text: Text, places: np.ndarray, offset: int) -> np.ndarray:
+    """A hash of the word at each place with its neighbour at `offset`, or with the whole name that it is part of."""
+    neighbours = np.where(text.names[places], text.names[places], text.ids[places + offset])
+    pairs = pair_keys(text.ids[places], neighbours) * 4 + offset
+    return pairs * 0x2545F4914F6CDD1D >> 20 & ROW_MASK
 
 
 def shortest_routes(directions: Iterable[Direction]) -> dict[Direction, list[Direction]]:
@@ -38,70 +61,130 @@ def shortest_routes(directions: Iterable[Direction]) -> dict[Direction, list[Dir
 
 
 class Family:
-    """A direction without counts of its own multiplies out those on the shortest way, word by word."""
+    """A snapshot: learning makes a new one. What it works out from its counts, it remembers."""
 
     def __init__(
-        self, tables: Mapping[Direction, Table], dictionary: Mapping[Direction, Counts], bigrams: Mapping[str, Counts]
+        self,
+        words: WordList,
+        languages: dict[str, Language],
+        tables: dict[Direction, Table],
+        dictionary: dict[Direction, Sparse],
     ) -> None:
-        self.tables, self.dictionary = tables, dictionary
-        self.languages = {name: Language(counts) for name, counts in bigrams.items()}
-        self.routes = shortest_routes(tables)
-        self.counts = lru_cache(4 * CACHED_WORDS)(self._counts)
-        self.shares = lru_cache(4 * CACHED_WORDS)(lambda direction, word: shares(self.counts(direction, word)))
-        self.synonyms = lru_cache(CACHED_WORDS)(self._synonyms)
+        self.words, self.languages, self.tables, self.dictionary = words, languages, tables, dictionary
+        self.table = cache(self._table)
+        self.arrivals = cache(self._arrivals)
+        self.totals = cache(lambda direction: Tally(self.counts(direction).rows, self.counts(direction).values))
         self.relatives = cache(self._relatives)
+        self.synonyms = cache(self._synonyms)
+        self.character_model = cache(lambda name: CharacterModel(words.spell(self._vocabulary(name))))
+        self.look_alikes = cache(lambda name: LookAlikes(words, self._vocabulary(name)))
+        self.accents = cache(lambda name: Accents(languages[name], words))
+        self._vocabulary = cache(self._ordinary_words)
 
-    def words(self, direction: Direction) -> list[str]:
-        """Those that have counts."""
+    @cached_property
+    def routes(self) -> dict[Direction, list[Direction]]:
+        whole = [direction for direction, table in self.tables.items() if not table.is_partial]
+        return shortest_routes(self.tables) | shortest_routes(whole)
+
+    @cached_property
+    def size(self) -> float:
+        """How much it has learnt from."""
+        counted = [language.unigrams for language in self.languages.values()] + list(self.dictionary.values())
+        return sum(float(np.log1p(counts.values).sum()) for counts in counted)
+
+    def forget(self) -> None:
+        """All that may hold words that the word list has forgotten: a pivot makes new phrases."""
+        for remembered in (self.table, self.arrivals, self.totals):
+            remembered.cache_clear()
+
+    def counts(self, direction: Direction) -> Sparse:
+        return self.table(direction).words
+
+    def _table(self, direction: Direction) -> Table:
+        """With the dictionary's entries. A direction without counts multiplies out those on the shortest way."""
+        table = self.tables.get(direction, Table()) + Table(self.dictionary.get(direction, EMPTY))
+        return table + self._multiplied(*self._first_hop(direction)) if self.is_pivoted(direction) else table
+
+    def is_pivoted(self, direction: Direction) -> bool:
+        return len(self.routes.get(direction, ())) > 1
+
+    def _first_hop(self, direction: Direction) -> tuple[Direction, Direction]:
+        """And the rest of the way."""
         hop = self.routes[direction][0]
-        earlier = self.tables[hop].words if hop == direction else self.words(hop)
-        return list(dict.fromkeys((*earlier, *self.dictionary.get(direction, ()))))
+        return hop, Direction(hop.target, direction.target)
 
-    def _counts(self, direction: Direction, word: str) -> Weights:
-        counts = tally()
-        if direction in self.tables:
-            counts.update(self.tables[direction].words.get(word, {}))
-        elif direction in self.routes:
-            hop = self.routes[direction][0]
-            for pivot, count in self.counts(hop, word).items():
-                onward = self._onward(Direction(hop.target, direction.target), pivot)
-                # The pivot may have merged two words that the target keeps apart, as the source does.
-                cognate = {t: share * math.exp(1.5 * similarity(word, t) ** 2) for t, share in onward.items()}
-                for translation, share in shares(cognate).items():
-                    counts[translation] += count * share
-        for translation, count in self.dictionary.get(direction, {}).get(word, {}).items():
-            counts[translation] += count
-        return dict(best(counts, 12))
+    def _multiplied(self, hop: Direction, rest: Direction) -> Table:
+        first, second = self.table(hop), self.table(rest)
+        counts = first.words.best(_TRANSLATIONS)
+        owners, onward = self._onward(rest, counts.columns).find(np.arange(len(counts)))
+        words, pivots, translations = counts.rows[owners], counts.columns[owners], onward.columns
+        letters = {letter: second.letters.get(pivot, pivot) for letter, pivot in first.letters.items()}
+        letters = {letter: found for letter, found in (second.letters | letters).items() if found != letter}
+        # The pivot may have merged two words that the target keeps apart, as the source does.
+        likeness = similarities(transliterate(self.words.spell(words), letters), self.words.spell(translations))
+        weights = onward.values * np.exp(_COGNATE_BONUS * likeness**2)
+        weights *= (counts.values / np.bincount(owners, weights, len(counts)))[owners]
+        moves = move_chances(first, words, pivots) + move_chances(second, pivots, translations)
+        multiplied = Sparse.of(words, translations, weights).best(_TRANSLATIONS)
+        moved = Sparse.of(words, translations, weights * moves).get(multiplied.keys)
+        moved *= 1 + MOVE_DOUBT / multiplied.values  # both hops have been doubted already
+        return Table(multiplied, Sparse(multiplied.keys, moved).where(moved != 0), EMPTY, letters)
 
-    def _onward(self, direction: Direction, pivot: str) -> Weights:
-        if " " not in pivot:
-            return self.shares(direction, pivot) or {pivot: 1.0}
-        return {" ".join(filter(None, (likeliest(self.counts(direction, word), word) for word in pivot.split()))): 1.0}
+    def _onward(self, direction: Direction, pivots: np.ndarray) -> Sparse:
+        """The shares of each pivot's translations. A phrase goes word by word, and an unknown word stays."""
+        table = self.table(direction)
+        shares = table.words.shares.take(pivots).above(_LEAST_SHARE / 3)
+        unknown = (shares.totals(len(pivots)) == 0).nonzero()[0]
+        phrases = [text.split() for text in self.words.spell(pivots[unknown])]
+        parts = [word for phrase in phrases for word in phrase]
+        copies = self.words.ids(transliterate(parts, table.letters))
+        likeliest = iter(self.words.spell(table.words.take(self.words.ids(parts)).likeliest(copies)))
+        texts = [" ".join(filter(None, [next(likeliest) for _ in phrase])) for phrase in phrases]
+        return shares + Sparse.of(unknown, self.words.ids(texts))
 
-    def move(self, direction: Direction, word: str, translation: str) -> float:
-        if direction in self.tables:
-            return self.tables[direction].moves.get(word, {}).get(translation, 0.0)
-        hop = self.routes[direction][0]
-        rest, moved, total = Direction(hop.target, direction.target), 0.0, 1e-9
-        for pivot, count in self.counts(hop, word).items():
-            if weight := count * self._onward(rest, pivot).get(translation, 0):
-                moved += weight * (self.move(hop, word, pivot) + self.move(rest, pivot, translation))
-                total += weight
-        return moved / total
+    def in_context(self, direction: Direction, rows: np.ndarray) -> Sparse:
+        """The counts of each of `context_rows`."""
+        own = self.tables.get(direction, Table()).contexts.take(rows)
+        if not self.is_pivoted(direction):
+            return own
+        hop, rest = self._first_hop(direction)
+        counts = self.tables[hop].contexts.take(rows)
+        owners, onward = self._onward(rest, counts.columns).best(3).find(np.arange(len(counts)))
+        return own + Sparse.of(counts.rows[owners], onward.columns, counts.values[owners] * onward.values)
+
+    def _arrivals(self, direction: Direction) -> Tally:
+        """How often each translation was that of any word."""
+        counts = self.counts(direction)
+        return Tally(counts.columns, counts.values)
+
+    def _ordinary_words(self, language: str) -> np.ndarray:
+        ids = self.languages[language].counts.ids
+        return ids[self.words.are_words(ids)]
 
     def _relatives(self, language: str) -> list[str]:
         """The other languages, those that share the most words with it first."""
-        words = self.languages[language].counts.keys()
-        others = (name for name in self.languages if name != language)
-        return sorted(others, key=lambda name: -len(words & self.languages[name].counts.keys()))[:_RELATIVES]
+        ids = self.languages[language].counts.ids
+        others = [name for name in self.languages if name != language]
+        return sorted(others, key=lambda name: -np.count_nonzero(self.languages[name].counts[ids]))[:_RELATIVES]
 
-    def _synonyms(self, language: str, word: str) -> list[tuple[str, float]]:
-        """What `word` comes back as from other languages. Its other spellings are among them."""
+    def _synonyms(self, language: str) -> Sparse:
+        """What each word comes back as from other languages. Its other spellings are among them."""
         ways = [way for name in self.languages if (way := Direction(language, name)) in self.tables][:_RELATIVES]
-        found = tally()
+        round_trips = []
         for way in ways:
-            for translation, share in self.shares(way, word).items():
-                if share > 0.03:
-                    for synonym, back in self.shares(way.reversed(), translation).items():
-                        found[synonym] += share * back / len(ways)
-        return best(found, 8)
+            there, back = (self.tables.get(each, Table()).words.shares for each in (way, way.reversed()))
+            round_trips.append(there.above(_LEAST_SHARE) @ back.above(_LEAST_SHARE / 3))
+        return Sparse.sum(round_trips).best(_SYNONYMS).scaled(1 / max(len(ways), 1))
+
+
+def move_chances(table: Table, words: np.ndarray, translations: np.ndarray) -> np.ndarray:
+    """That each changes places with the next word (+) or the last (-)."""
+    keys = pair_keys(words, translations)
+    return table.moves.get(keys) / (table.words.get(keys) + MOVE_DOUBT)
+
+
+def transliterate(words: list[str], letters: dict[str, str]) -> list[str]:
+    if not letters:
+        return words
+    table = str.maketrans(letters)
+    return [word.translate(table) for word in words]

@@ -1,67 +1,110 @@
-"""The lexicon engine, and its one file. preprocess/lexicon/learning.py learns it."""
+"""The lexicon engine. preprocess/lexicon/learning.py learns it, and storage.py keeps it in one file."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from itertools import pairwise, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.directions import Direction
-from ..core.errors import UserError
-from ..core.files import expecting_our_fields, read_versioned, write_json
 from ..engine import Progress, Word
 from ..text.orthography import Orthography
 from ..text.sentence import Sentence
 from ..text.words import is_word
 from ..text.writing import write
-from .candidates import Layers
-from .counts import Counts
+from . import storage
+from .candidates import Patterns
 from .family import Family, Table
-from .search import Choice, Search
+from .language import Language
+from .letters import Letters
+from .search import Draft, Rankers, Search
+from .units import Phrases, Units, read_units, respaced
+from .word_list import WordList
 
-FORMAT = 1
 LEXICONS_FILE = "lexicons.json"
+_SENTENCES_AT_ONCE = 1000
+_REMEMBERED_TEXTS = 600_000  # new words and guesses, which take about 100 MB
+_SETTLED_GROWTH = 1.02  # patterns are learnt again when the counts have grown by this much
 
 
-@dataclass
+class Choice(NamedTuple):
+    word: Word
+    behind: dict[str, float]  # each of its alternatives, with how many nats it is behind in this sentence
+
+
 class Lexicons:
-    tables: dict[Direction, Table] = field(default_factory=dict)  # of the supervised directions
-    dictionary: dict[Direction, Counts] = field(default_factory=dict)  # the user's own
-    bigrams: dict[str, Counts] = field(default_factory=dict)
-    ranker: Layers = ()
-    unrelated: Sequence[Direction] = ()  # supervised, but with no table that is of use
-    orthographies: dict[str, Orthography] = field(default_factory=dict)
-    notes: dict[str, Any] = field(default_factory=dict)  # the caller's own, which are saved as they are
+    """Not safe to call from several threads at once."""
+
     is_cased = False
 
-    def __post_init__(self) -> None:
-        self.refresh()
+    def __init__(self, family: Family | None = None, rankers: Rankers | None = None) -> None:
+        self.family = self._settled = family or Family(WordList(), {}, {}, {})
+        self.rankers = rankers or Rankers()
+        self.unrelated: list[Direction] = []  # supervised, but with no table that is of use
+        self.notes: dict[str, Any] = {}  # the caller's own, which are saved as they are
+        self._patterns: dict[Direction, Patterns] = {}
+        self._searches: dict[Direction, tuple[Search, Phrases]] = {}
 
-    def refresh(self) -> None:
-        self.family = Family(self.tables, self.dictionary, self.bigrams)
-        self._search = cache(lambda direction: Search(self.family, direction, self.ranker))
+    # What it knows
 
     @property
     def languages(self) -> list[str]:
-        return list(self.bigrams)
+        return list(self.family.languages)
+
+    @property
+    def tables(self) -> Mapping[Direction, Table]:
+        """Of the supervised directions."""
+        return self.family.tables
 
     @property
     def directions(self) -> list[Direction]:
-        """All that it covers. Those in `tables` are supervised."""
+        """All that it covers."""
         return list(self.family.routes)
 
     def covers(self, direction: Direction) -> bool:
         return direction in self.family.routes
 
     def orthography(self, language: str) -> Orthography:
-        if language not in self.bigrams:
-            return Orthography()
-        if language not in self.orthographies:
-            self.orthographies[language] = Orthography.learn(filter(is_word, self.bigrams[language]))
-        return self.orthographies[language]
+        return self.family.languages.get(language, Language()).orthography
+
+    def knows(self, word: str, direction: Direction) -> bool:
+        """Whether a translation of the word, which is in lower case, was ever given."""
+        totals, numbers = self.family.totals(direction), self.family.words.numbers
+        if totals.has(numbers.get(word)):
+            return True
+        return self.covers(direction) and totals.has(numbers.get(self._settled.accents(direction.source).plain(word)))
+
+    def word_counts(self, language: str) -> dict[str, int]:
+        counts, words = self.family.languages[language].counts, self.family.words
+        ids = counts.ids[words.are_words(counts.ids)]
+        return dict(zip(words.spell(ids), map(round, counts[ids].tolist()), strict=True))
+
+    def known_words(self, language: str) -> set[str]:
+        """The single words that have a translation."""
+        words = self.family.words
+        ways = [way for way in (*self.tables, *self.family.dictionary) if way.source == language and self.covers(way)]
+        return {word for way in ways for word in words.spell(self.family.totals(way).ids) if " " not in word}
+
+    def word_pairs(self) -> Iterator[tuple[str, str, float]]:
+        """Each word with each translation that it was given, and their count."""
+        spell = self.family.words.spell
+        for counts in (*(table.words for table in self.tables.values()), *self.family.dictionary.values()):
+            yield from zip(spell(counts.rows), spell(counts.columns), counts.values.tolist(), strict=True)
+
+    def log_likelihood(self, words: Sequence[str], language: str) -> float:
+        """Of words in lower case, by their frequencies backed off to their spelling. Marks do not count."""
+        model, numbers = self.family.languages[language], self.family.words.numbers
+        if not (units := list(filter(is_word, model.segmenter.split(words, [""] * len(words))[0]))):
+            return 0.0
+        counts = model.counts[np.array([numbers.get(unit, 0) for unit in units])]
+        kinds = len(model.counts.ids) + 1  # Witten and Bell: each was new once
+        spelt = self._settled.character_model(language).log_probabilities(Letters(units)) + np.log(kinds)
+        return float(
+            (np.logaddexp(np.log(counts + 1e-300, dtype=float), spelt) - np.log(model.counts.total + kinds)).sum()
+        )
+
+    # Translating
 
     def translate(
         self,
@@ -70,14 +113,24 @@ class Lexicons:
         options: object = None,
         progress: Progress | None = None,
     ) -> list[list[Word]]:
-        translations = [[choice.word for choice in found] for found in self.choices(sentences, direction)]
-        if progress:
-            progress(len(sentences))
+        translations = []
+        for units, draft in self._drafts(sentences, direction):
+            translations += self._words(units, draft, direction)
+            if progress:
+                progress(len(units.bounds))
         return translations
 
     def choices(self, sentences: Sequence[Sentence], direction: Direction) -> list[list[Choice]]:
         """The words that `translate` gives, each with how far its alternatives are behind."""
-        return list(map(self._search(direction), sentences))
+        found = []
+        for units, draft in self._drafts(sentences, direction):
+            behind, bounds = draft.behind.tolist(), draft.alternative_bounds.tolist()
+            for words, (start, end) in zip(
+                self._words(units, draft, direction), pairwise(units.text.edges), strict=True
+            ):
+                nats = (behind[bounds[place] : bounds[place + 1]] for place in draft.order[start + 1 : end])
+                found.append([Choice(word, dict(zip(word.alternatives, next(nats), strict=True))) for word in words])
+        return found
 
     def translate_lines(self, lines: Sequence[str], direction: Direction) -> list[str]:
         source, target = map(self.orthography, direction)
@@ -85,56 +138,70 @@ class Lexicons:
         translations = self.translate(sentences, direction)
         return [write(sentence, words, target).text() for sentence, words in zip(sentences, translations, strict=True)]
 
-    def knows(self, word: str, direction: Direction) -> bool:
-        """Whether a translation of the word, which is in lower case, was ever given."""
-        return bool(self.family.counts(direction, word))
+    def _drafts(self, sentences: Sequence[Sentence], direction: Direction) -> Iterator[tuple[Units, Draft]]:
+        words, segmenter = self.family.words, self.family.languages[direction.source].segmenter
+        for start in range(0, len(sentences), _SENTENCES_AT_ONCE):
+            if len(words) - words.kept > _REMEMBERED_TEXTS:
+                self.forget()
+            search, phrases = self._search(direction)
+            units = read_units(sentences[start : start + _SENTENCES_AT_ONCE], words, segmenter, phrases)
+            yield units, search(units.text)
 
-    def word_counts(self, language: str) -> Mapping[str, float]:
-        return self.family.languages[language].counts
-
-    def log_likelihood(self, words: Sequence[str], language: str) -> float:
-        """Of words in lower case, by their frequencies or else by their spelling. Marks do not count."""
-        model = self.family.languages[language]
-        unseen = len(model.counts) + 1
-        return sum(
-            math.log(model.counts.get(word, 0) + unseen * math.exp(max(model.naturalness(word), -700)))
-            - math.log(model.size + unseen)
-            for word in filter(is_word, words)
+    def _words(self, units: Units, draft: Draft, direction: Direction) -> list[list[Word]]:
+        spell, order = self.family.words.spell, draft.order
+        alternatives, bounds = spell(draft.alternatives), draft.alternative_bounds
+        columns = zip(
+            spell(draft.ids[order]),
+            *(column[order].tolist() for column in units.spans()),
+            draft.confidences[order].astype(float).round(3).tolist(),
+            [
+                alternatives[start:end]
+                for start, end in zip(bounds[order].tolist(), bounds[order + 1].tolist(), strict=True)
+            ],
+            repeat(None),
         )
+        words = list(map(tuple.__new__, repeat(Word), columns))  # three times as quick as calling Word
+        sentences = [words[start + 1 : end] for start, end in pairwise(units.text.edges.tolist())]
+        source, target = (bool(self.family.languages[name].segmenter.costs) for name in direction)
+        return [respaced(found, source, target) for found in sentences] if source or target else sentences
 
-    def word_pairs(self) -> Iterator[tuple[str, str, float]]:
-        for words in (*(table.words for table in self.tables.values()), *self.dictionary.values()):
-            yield from ((word, *counted) for word, counts in words.items() for counted in counts.items())
+    def _search(self, direction: Direction) -> tuple[Search, Phrases]:
+        if direction not in self._searches:
+            if direction not in self._patterns:
+                self._patterns[direction] = Patterns(self._settled, direction)
+            patterns, words = self._patterns[direction], self.family.words
+            if self.family is not self._settled:
+                patterns.catch_up(self.family, direction)
+            known = self.family.totals(direction).ids
+            phrases = Phrases(words.spell(known[words.sizes[known] > 1]))
+            self._searches[direction] = Search(self.family, direction, patterns, self.rankers), phrases
+        return self._searches[direction]
 
-    def known_words(self, language: str) -> set[str]:
-        ways = (way for way in (*self.tables, *self.dictionary) if way.source == language and self.covers(way))
-        return {word for way in ways for word in self.family.words(way) if " " not in word}
+    # Changing
+
+    def forget(self) -> None:
+        """The words that it met while translating, and all that it worked out for them."""
+        self.family.words.forget()
+        self._searches.clear()
+        for family in (self.family, self._settled):
+            family.forget()
+
+    def update(self, family: Family) -> None:
+        """Take new counts. `forget` must come before their words are numbered."""
+        family.words.keep()
+        settled, self.family = self._settled, family
+        self._searches.clear()
+        has_same_parts = family.tables.keys() == settled.tables.keys() and self.languages == list(settled.languages)
+        if not has_same_parts or family.size > _SETTLED_GROWTH * settled.size:
+            self._settled = family
+            self._patterns.clear()
 
     def save(self, path: Path) -> None:
-        stored = {
-            "format": FORMAT,
-            "tables": {str(direction): vars(table) for direction, table in self.tables.items()},
-            "dictionary": {str(direction): words for direction, words in self.dictionary.items()},
-            "unrelated": list(map(str, self.unrelated)),
-            "bigrams": self.bigrams,
-            "ranker": [[array.tolist() for array in layer] for layer in self.ranker],
-            "orthographies": {language: self.orthography(language).to_dict() for language in self.languages},
-            "notes": self.notes,
-        }
-        write_json(path, stored, indent=None)
+        storage.save(storage.Stored(self.family, self.rankers, self.unrelated, self.notes), path)
 
     @classmethod
     def load(cls, path: Path) -> "Lexicons":
-        if not path.is_file():
-            raise UserError(f"{path} does not exist. Make it with `serumpun lexicons`.")
-        stored = read_versioned(path, FORMAT, "")
-        with expecting_our_fields(path):
-            return cls(
-                {Direction.named(name): Table(**table) for name, table in stored["tables"].items()},
-                {Direction.named(name): words for name, words in stored.get("dictionary", {}).items()},
-                stored["bigrams"],
-                [(np.array(w, np.float32), np.array(b, np.float32)) for w, b in stored.get("ranker", ())],
-                [Direction.named(name) for name in stored.get("unrelated", ())],
-                {name: Orthography.from_dict(found) for name, found in stored.get("orthographies", {}).items()},
-                stored.get("notes", {}),
-            )
+        stored = storage.load(path)
+        lexicons = cls(stored.family, stored.rankers)
+        lexicons.unrelated, lexicons.notes = stored.unrelated, stored.notes
+        return lexicons

@@ -1,36 +1,44 @@
-"""Finding the words of a list that are spelt most like another."""
+"""Finding the words of a list that are spelt most like others."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from rapidfuzz.distance import Indel
 
-similarity = Indel.normalized_similarity
-_COMPARED, _FOUND, _LEAST = 24, 5, 0.6
+from .letters import Letters, similarities
+from .sparse import EMPTY, Sparse, distinct, pair_keys, ranges
+from .word_list import WordList
+
+_KEY_LETTERS = 8  # a byte each
+_NEIGHBOURS = np.arange(-2, 2)  # in the sorted tails
+_LEAST_SIMILARITY = 0.6
 
 
-def _letter_pairs(word: str) -> set[str]:
-    padded = f"^{word}$"
-    return {padded[start : start + 2] for start in range(len(word) + 1)}
+def _tails(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """What is left of each word from each place on, as numbers that sort like text, after the word's index."""
+    letters = Letters(words)
+    owners, places = ranges(letters.starts, letters.lengths - 2)
+    small = np.append(letters.codes % np.uint64(251), np.zeros(_KEY_LETTERS, np.uint64)).astype(np.uint8)
+    windows = np.ndarray(len(letters.codes), ">u8", small, strides=(1,))[places].astype(np.uint64)
+    beyond = 8 * np.maximum(places + _KEY_LETTERS - letters.ends[owners], 0).astype(np.uint64)
+    return owners, windows >> beyond << beyond
 
 
 class LookAlikes:
-    """Only the words that share the most pairs of letters with it are compared in full."""
+    """A suffix array. Only words that share a long run of letters are compared, however long the list is."""
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words, self.lengths = words, np.array([len(word) for word in words], np.float32)
-        holders = defaultdict(list)
-        for number, word in enumerate(words):
-            for pair in _letter_pairs(word):
-                holders[pair].append(number)
-        self.holders = {pair: np.array(numbers) for pair, numbers in holders.items()}
+    def __init__(self, words: WordList, ids: np.ndarray) -> None:
+        self.words = words
+        owners, tails = _tails(words.spell(ids))
+        order = tails.argsort(kind="stable")
+        self._tails, self._ids = tails[order], ids[owners[order]]
 
-    def __call__(self, word: str) -> list[tuple[str, float]]:
-        if not (holders := [self.holders[pair] for pair in _letter_pairs(word) if pair in self.holders]):
-            return []
-        shared = np.bincount(np.concatenate(holders), minlength=len(self.words)) / (self.lengths + len(word))
-        least = np.partition(shared, -min(_COMPARED, len(shared)))[-min(_COMPARED, len(shared))]
-        close = (self.words[number] for number in np.flatnonzero(shared >= max(least, 1e-6)).tolist())
-        scored = [(other, score) for other in close if (score := similarity(word, other)) >= _LEAST]
-        return sorted(scored, key=lambda found: -found[1])[:_FOUND]
+    def __call__(self, queries: np.ndarray, count: int) -> Sparse:
+        """For each query, the similarity of the `count` words that are most like it."""
+        if not len(self._ids) or not len(queries):
+            return EMPTY
+        owners, tails = _tails(self.words.spell(queries))
+        near = self._ids.take(self._tails.searchsorted(tails)[:, None] + _NEIGHBOURS, mode="clip")
+        keys = distinct(pair_keys(owners[:, None], near).ravel())
+        pairs = Sparse(keys, np.ones(len(keys), np.float32))
+        found = pairs.scaled(similarities(self.words.spell(queries[pairs.rows]), self.words.spell(pairs.columns)))
+        return found.where(found.values >= _LEAST_SIMILARITY).best(count)

@@ -1,127 +1,151 @@
-"""Translating a sentence word by word."""
+"""Choosing a translation for every word of many sentences at once."""
 
-import math
-from functools import lru_cache, partial
-from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+import regex
+
 from ..core.directions import Direction
-from ..engine import Word
 from ..text.names import Capital
-from ..text.sentence import Sentence
-from ..text.words import is_word
-from .candidates import Candidates, Layers, log_chances
-from .counts import Weights, best
-from .family import Family
-from .language import CACHED_WORDS, EDGE
+from . import unlike_text
+from .candidates import Patterns, Proposer
+from .context import FLUENCY_WEIGHT, OPTION, SHORTLIST, Options, in_sentences, shortlists
+from .family import OCCURRENCE, Family, move_chances
+from .ranker import Ranker, logit, sigmoid
+from .sparse import best_first, distinct, run_starts
+from .word_list import CAPITAL_CODES, NOTHING, Text
 
-# Tuned on NusaX's training and validation sets.
-_FLUENCY_WEIGHT, _LEAST_SHARE, _LEAST_MOVE = 0.3, 0.15, 0.05
-_LONGEST_WORD, LONGEST_PHRASE = 40, 4
-_ORDINARY_WORD = 5  # from this count on, a capital does not make a word a name
+LONGEST_WORD = 40  # letters. A longer one is copied
+_NEW_WORDS_AT_ONCE = 2000  # so that their arrays stay in the processor's cache
+_MALFORMED = regex.compile(r"^[\p{P}--['’]]|[\p{P}--['’]]$|--|^[\p{P}\p{N}]+$", regex.V1)
+
+# An option's utility, tuned on the validation sets of benchmarks/quality.py.
+_OVERLAP_WEIGHT = 0.5  # of being partly right, beside that of being right
+_LENGTH_POWER = 0.6  # a longer translation has more to be right about
+_PHRASE_BONUS, _COPY_BONUS = 0.6, 0.1  # a copy that is wrong misleads a reader least
+_CAPITAL_MARGIN = 0.1  # by which another option must beat the copy of an unknown word with a capital
+_ORDINARY_WORD = 1.5 * OCCURRENCE  # from this count on, a capital alone does not make a word a name
+_FORCED = 100.0
+_LEAST_MOVE = 0.05
+_FURTHEST_ALTERNATIVE = 2.0  # nats
 
 
-class Choice(NamedTuple):
-    word: Word
-    behind: dict[str, float]  # each of its alternatives, with how many nats it is behind in this sentence
+class Rankers(NamedTuple):
+    words: Ranker = Ranker()  # of a word's candidates, whatever its sentence
+    sentences: Ranker = Ranker()  # of the best few, where the word stands
+
+
+class Draft(NamedTuple):
+    """What each token of a text becomes. The alternatives of all tokens are end to end, each one's best first."""
+
+    ids: np.ndarray
+    confidences: np.ndarray
+    order: np.ndarray  # the places of the tokens, in the target's order
+    alternatives: np.ndarray
+    behind: np.ndarray  # in nats
+    alternative_bounds: np.ndarray  # where each token's start, and where the last one's end
 
 
 class Search:
-    def __init__(self, family: Family, direction: Direction, ranker: Layers) -> None:
-        self.candidates, self.ranker = Candidates(family, direction), ranker
-        self.source, self.target = self.candidates.source, self.candidates.target
-        self.phrases = {text: family.counts(direction, text) for text in family.words(direction) if " " in text}
-        self.options = lru_cache(CACHED_WORDS)(self._options)
-        self.move = lru_cache(CACHED_WORDS)(partial(family.move, direction))
+    def __init__(self, family: Family, direction: Direction, patterns: Patterns, rankers: Rankers) -> None:
+        self.family, self.direction, self.rankers, self.words = family, direction, rankers, family.words
+        self.proposer = Proposer(family, direction, patterns)
+        self._source_accents, self._target_accents = map(patterns.family.accents, direction)
+        self._rows: dict[int, int] = {}  # of the words that it has met, in `_shortlists`
+        self._shortlists = np.zeros((0, SHORTLIST), OPTION)
+        self._is_word = np.zeros(0, bool)
 
-    def _options(self, word: str) -> Weights:
-        """The translations that could win, with their log-probabilities."""
-        if counts := self.phrases.get(word):
-            return {
-                translation: math.log(count / (sum(counts.values()) + 0.5)) for translation, count in counts.items()
-            }
-        if not is_word(word) or len(word) > _LONGEST_WORD:
-            return {word: 0.0}
-        candidates, evidence = self.candidates(word)
-        scores = dict(zip(candidates, log_chances(evidence, self.ranker).tolist(), strict=True))
-        # In loose translations, "nothing" is often the commonest of many outcomes. Losing a word takes a majority.
-        ranked = best({choice: score for choice, score in scores.items() if choice or score > math.log(0.5)}, 5)
-        return {choice: score for choice, score in ranked if score > ranked[0][1] + math.log(_LEAST_SHARE)}
-
-    def __call__(self, sentence: Sentence) -> list[Choice]:
-        spans = self._spans(sentence)
-        words = [" ".join(sentence.words[start:end]) for start, end in spans]
-        options = [
-            {word: 0.0} if self._is_name(sentence, start) else self.options(word)
-            for word, (start, _) in zip(words, spans, strict=True)
-        ]
-        translations = self._most_fluent(options)
-        padded = [EDGE, *translations, EDGE]
-        choices = []
-        for place, text in enumerate(translations):
-            behind = self._behind(options[place], *padded[place : place + 3])
-            choices.append(Choice(Word(text, *spans[place], math.exp(options[place][text]), list(behind)), behind))
-        for place in self._swaps(words, translations):
-            choices[place], choices[place + 1] = choices[place + 1], choices[place]
-        return choices
-
-    def _is_name(self, sentence: Sentence, place: int) -> bool:
-        capital = sentence.capitals.get(place)
-        is_rare = self.source.counts.get(sentence.words[place], 0) < _ORDINARY_WORD
-        return capital is Capital.NAME or (capital is Capital.PERHAPS_NAME and is_rare)
-
-    def _behind(self, options: Weights, before: str, chosen: str, after: str) -> dict[str, float]:
-        if len(options) == 1:
-            return {}
-        scores = {c: weight + _FLUENCY_WEIGHT * self._fluency(before, c, after) for c, weight in options.items()}
-        return {other: max(scores[chosen] - score, 0) for other, score in best(scores, 5) if other != chosen}
-
-    def _spans(self, sentence: Sentence) -> list[tuple[int, int]]:
-        spans, start = [], 0
-        while start < len(sentence):
-            ahead = sentence.words[start : start + LONGEST_PHRASE]
-            length = next((n for n in range(len(ahead), 1, -1) if " ".join(ahead[:n]) in self.phrases), 1)
-            spans.append((start, start + length))
-            start += length
-        return spans
-
-    def _most_fluent(self, choices: list[Weights]) -> list[str]:
-        # Viterbi search. A path is (score, (earlier choices, last choice)), keyed by its last word.
-        paths: dict[str, tuple[float, tuple]] = {EDGE: (0.0, ())}
-        for options in choices:
-            extended: dict[str, tuple[float, tuple]] = {}
-            certain = len(options) == len(paths) == 1
-            for choice, weight in options.items():
-                for last, (score, chosen) in paths.items():
-                    if choice and not certain:
-                        score += _FLUENCY_WEIGHT * self.target.affinity(last, choice.partition(" ")[0])
-                    key = choice.rpartition(" ")[2] or last
-                    if key not in extended or score + weight > extended[key][0]:
-                        extended[key] = (score + weight, (chosen, choice))
-            paths = extended
-        _, chosen = max(paths.values(), key=lambda path: path[0])
-        backwards = []
-        while chosen:
-            chosen, choice = chosen
-            backwards.append(choice)
-        return backwards[::-1]
-
-    def _swaps(self, words: list[str], translations: list[str]) -> list[int]:
-        """The places whose word changes places with the next, as "sangat enak" does to become "enak banget"."""
-        moves, padded = list(map(self.move, words, translations)), [EDGE, *translations, EDGE]
-        places: list[int] = []
-        for place, (forward, backward) in enumerate(pairwise(moves)):
-            chance = min(max(forward, -backward), 0.99)
-            if chance < _LEAST_MOVE or place - 1 in places[-1:]:
-                continue
-            before, first, second, after = padded[place : place + 4]
-            if first and second and is_word(first) and is_word(second):
-                gain = self._fluency(before, second, first, after) - self._fluency(before, first, second, after)
-                if math.log(chance / (1 - chance)) + _FLUENCY_WEIGHT * gain > 0:
-                    places.append(place)
-        return places
-
-    def _fluency(self, *texts: str) -> float:
-        return sum(
-            self.target.affinity(a.rpartition(" ")[2], b.partition(" ")[0]) for a, b in pairwise(filter(None, texts))
+    def __call__(self, text: Text) -> Draft:
+        learnt = Text(self._source_accents.as_learnt(text.ids, self.family.totals(self.direction)), text.capitals)
+        options, is_word = self.options(learnt)
+        prior, corrections = options.prior_logits(), self.rankers.sentences(options.features)
+        utilities = self._utilities(options, sigmoid(prior + corrections.get("exact", 0)), corrections.get("overlap"))
+        order, starts = best_first(options.places, utilities), run_starts(options.places)
+        chosen = order[starts]
+        behind = np.log(utilities[chosen][options.places] / utilities[order])
+        is_alternative = behind < _FURTHEST_ALTERNATIVE
+        is_alternative[starts] = False
+        logits = unlike_text.doubted(prior + corrections.get("present", 0), options, self.proposer.source)
+        ids, as_written = options.ids[chosen], self._target_accents.as_usually_written
+        return Draft(
+            np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, as_written(ids)),
+            np.where(is_word, sigmoid(logits[chosen]), 1),
+            self._reordered(learnt, ids, is_word),
+            as_written(options.ids[order[is_alternative]]),
+            behind[is_alternative],
+            np.append(0, is_alternative.cumsum())[np.append(starts, len(order))],
         )
+
+    def options(self, text: Text) -> tuple[Options, np.ndarray]:
+        """And whether each token is a word."""
+        ids = distinct(text.ids)
+        new = [word for word in ids.tolist() if word not in self._rows]
+        for start in range(0, len(new), _NEW_WORDS_AT_ONCE):
+            self._meet(np.array(new[start : start + _NEW_WORDS_AT_ONCE]))
+        rows = np.array([self._rows[word] for word in ids.tolist()])[ids.searchsorted(text.ids)]
+        is_word = self._is_word[rows]
+        return in_sentences(self.family, self.direction, text, self._shortlists[rows], is_word), is_word
+
+    def _meet(self, ids: np.ndarray) -> None:
+        is_word = self.words.are_words(ids)
+        listed = np.zeros((len(ids), SHORTLIST), OPTION)
+        listed["id"][:, 0], listed["chance"][:, 0] = ids, 1
+        is_phrase = self.words.sizes[ids] > 1
+        for selection, ranker in ((is_word & ~is_phrase, self.rankers.words), (is_phrase, Ranker())):
+            if len(rows := (selection & (self.words.lengths[ids] <= LONGEST_WORD)).nonzero()[0]):
+                listed[rows] = shortlists(self.proposer(ids[rows]), ranker)
+        self.remember(ids, listed, is_word)
+
+    def remember(self, ids: np.ndarray, listed: np.ndarray, is_word: np.ndarray) -> None:
+        """The shortlists of words. A guess that is no word, such as one that ends in a hyphen, is struck out."""
+        rows, ranks = (listed["chance"][:, 1:] > 0).nonzero()
+        is_malformed = [
+            not text.isalpha() and bool(_MALFORMED.search(text))
+            for text in self.words.spell(listed["id"][rows, ranks + 1])
+        ]
+        listed["chance"][rows, ranks + 1] *= ~np.array(is_malformed, bool)
+        start, end = len(self._rows), len(self._rows) + len(ids)
+        if end > len(self._is_word):
+            self._shortlists = np.concatenate([self._shortlists, np.zeros((end, SHORTLIST), OPTION)])
+            self._is_word = np.concatenate([self._is_word, np.zeros(end, bool)])
+        self._shortlists[start:end], self._is_word[start:end] = listed, is_word
+        self._rows.update(zip(ids.tolist(), range(start, end), strict=True))
+
+    def _utilities(self, options: Options, chances: np.ndarray, overlap_corrections: np.ndarray | None) -> np.ndarray:
+        """What each option is worth: mostly its chance of being right, and partly how much of it would be."""
+        features, utilities = options.features, chances
+        if overlap_corrections is not None:
+            overlaps = sigmoid(features["overlap_logit"] + overlap_corrections)
+            utilities = chances * (1 + _PHRASE_BONUS * features["is_phrase"]) + _OVERLAP_WEIGHT * overlaps
+            utilities *= features["length_ratio"] ** _LENGTH_POWER * (1 + _COPY_BONUS * features["is_copy"])
+        utilities = utilities * np.exp(unlike_text.preferences(options, self.proposer.source, self.proposer.target))
+        # In loose translations, "nothing" is often the commonest of many outcomes. Losing a word takes a majority.
+        utilities = np.where(features["is_nothing"], chances * (chances > 0.5), utilities)
+        if not self.proposer.table.letters:
+            utilities += features["is_copy"] * _capital_margins(options)
+        return np.maximum(utilities, 1e-6)
+
+    def _reordered(self, text: Text, ids: np.ndarray, is_word: np.ndarray) -> np.ndarray:
+        """Neighbours change places where they did in training, as "sangat enak" does to become "enak banget"."""
+        moves = move_chances(self.proposer.table, text.ids, ids)
+        chances = np.maximum(moves[:-1], -moves[1:])
+        can_move = is_word & (ids != NOTHING) & (text.capitals != CAPITAL_CODES[Capital.NAME])
+        places = ((chances > _LEAST_MOVE) & can_move[:-1] & can_move[1:]).nonzero()[0]
+        order = np.arange(len(ids))
+        if len(places):
+            lefts = ids[places + np.array([-1, 1, 0, -1, 0, 1])[:, None]].ravel()
+            rights = ids[places + np.array([1, 0, 2, 0, 1, 2])[:, None]].ravel()
+            pmi = self.proposer.target.pmi(self.words.lasts[lefts], self.words.firsts[rights])
+            swapped, in_place = pmi.reshape(2, 3, -1).sum(1)
+            for place in places[logit(chances[places]) + FLUENCY_WEIGHT * (swapped - in_place) > 0].tolist():
+                if order[place] == place:
+                    order[place], order[place + 1] = place + 1, place
+        return order
+
+
+def _capital_margins(options: Options) -> np.ndarray:
+    """For keeping a word as it is. A name is kept, unless that very name was translated before."""
+    features = options.features
+    is_name = features["capital_name"] & (features["total_left"] == 0)
+    is_name |= features["capital_perhaps_name"] & (features["word_total"] < np.log1p(_ORDINARY_WORD))
+    return np.where(is_name, _FORCED, _CAPITAL_MARGIN * (features["has_capital"] & (features["word_total"] == 0)))

@@ -99,7 +99,7 @@ def _close_gaps(spaces: list[str], words: list[Word]) -> None:
             spaces[row] = ""
         elif before_gap is not None:
             is_spaced = spaces[row] and before_gap
-            follows_word = row > 1 and is_word(words[row - 2].text)
+            follows_word = (spaces[row] or before_gap) and row > 1 and is_word(words[row - 2].text)
             spaces[row] = " " if is_spaced or (follows_word and is_word(word.text)) else ""
             before_gap = None
 

@@ -1,90 +1,197 @@
-"""Word alignment for related languages, which keep much the same order and many look-alike words."""
+"""Word alignment for related languages, which keep much the same order and have many look-alike words.
 
-from collections.abc import Sequence
+Two HMMs, one in each direction, are trained to agree (Liang et al., 2006). A link never counts as evidence for
+itself (Wang et al., 2015), or else any two rare words of a sentence pair would prove each other right.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz import process
 
-from fairseq_plugins.lexicon.look_alikes import similarity
+from fairseq_plugins.lexicon.family import OCCURRENCE, transliterate
+from fairseq_plugins.lexicon.letters import similarities
+from fairseq_plugins.lexicon.sparse import Sparse, Tally, pair_keys
+from fairseq_plugins.lexicon.word_list import Text, WordList
 
-Sentence = list[str]
-Links = list[tuple[int, int, float]]  # source position, target position, confidence
-_GAP, _SWAP = -3.5, -1.0  # what an unlinked word and a swap add to a path's log score
+from . import hmm
+from .cells import Cells
 
-
-class Cooccurrences:
-    """Every (source word, target word) position of every sentence pair, as flat arrays."""
-
-    def __init__(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> None:
-        self.shapes = [(len(source), len(target)) for source, target in pairs]
-        sides = [np.unique([word for pair in pairs for word in pair[side]], return_inverse=True) for side in (0, 1)]
-        (self.source_words, source_ids), (self.target_words, target_ids) = sides
-        starts = np.cumsum([(0, 0), *self.shapes], axis=0)
-        grids = [np.indices(shape).reshape(2, -1) for shape in self.shapes]
-        # The running number of each cell's source token, and of its target token.
-        self.tokens = np.concatenate([grid + start[:, None] for grid, start in zip(grids, starts, strict=False)], 1)
-        relative = [(grid + 0.5) / np.array(shape)[:, None] for grid, shape in zip(grids, self.shapes, strict=True)]
-        self.distance = np.concatenate([abs(row - column) for row, column in relative])
-        keys = source_ids[self.tokens[0]] * len(self.target_words) + target_ids[self.tokens[1]]
-        distinct, self.pair_of_cell = np.unique(keys, return_inverse=True)
-        self.words_of_pair = np.divmod(distinct, len(self.target_words))
-
-    def similarity(self) -> np.ndarray:
-        """How alike each distinct pair of words is spelt, from 0 to 1."""
-        sources, targets = self.words_of_pair
-        spelt = self.source_words.astype(object)[sources], self.target_words.astype(object)[targets]
-        return process.cpdist(*spelt, scorer=similarity)
-
-    def model1(self, prior: np.ndarray, given: int, rounds: int = 6) -> tuple[np.ndarray, np.ndarray]:
-        """IBM Model 1: p(other word | word of side `given`) per pair of words, and each cell's posterior."""
-        owner, explained = self.words_of_pair[given], self.tokens[1 - given]
-        probability = np.ones(len(owner))
-        for _ in range(rounds):
-            posterior = probability[self.pair_of_cell] * prior
-            posterior /= np.bincount(explained, posterior)[explained]
-            counts = np.bincount(self.pair_of_cell, posterior)
-            probability = counts / np.bincount(owner, counts)[owner] + 1e-12
-        return probability, posterior
+ROUNDS = 4
+_JUMP_PRIOR = 100  # links' worth of trust in hmm.USUAL_JUMPS
+DOUBT = 4.0  # how many occurrences' worth of trust a word's spelling gets
+DISCOUNT = 0.3
+LIKENESS = 11.0
+LIKENESS_FROM = 0.25
+STEM = 4
+STEM_DOUBT = 3.0
+LINKED = 0.35  # from this chance on, a link that both words prefer is taken as made
 
 
-def align(pairs: Sequence[tuple[Sentence, Sentence]]) -> list[Links]:
-    """One-to-one links for each pair."""
-    cells = Cooccurrences(pairs)
-    similar = cells.similarity()[cells.pair_of_cell] ** 3
-    prior = np.exp(4 * similar - 6 * cells.distance)
-    ends = np.cumsum([rows * columns for rows, columns in cells.shapes])[:-1]
-    (_, forward), (_, backward) = (cells.model1(prior, given, rounds=3) for given in (0, 1))
-    agreed = np.sqrt(forward * backward)
-    score = np.log(agreed + 0.004) + similar
-    return [
-        [(i, j, float(confidence[i * shape[1] + j])) for i, j in _best_path(block.reshape(shape).tolist())]
-        for block, confidence, shape in zip(np.split(score, ends), np.split(agreed, ends), cells.shapes, strict=True)
-    ]
+class Links(NamedTuple):
+    """For each token of one side, the place of the likeliest token on the other, and the chance of that link."""
+
+    places: np.ndarray
+    chances: np.ndarray
+
+    def among(self, own: np.ndarray, others: np.ndarray, size: int) -> "Links":
+        """If only those places were left, of the other side's `size`."""
+        renumbered = np.zeros(size, np.int64)
+        renumbered[others] = np.arange(len(others))
+        return Links(renumbered[self.places[own]], self.chances[own])
 
 
-def _best_path(score: list[list[float]]) -> list[tuple[int, int]]:
-    """The best links that keep the word order, apart from swapped neighbours."""
-    rows, columns = len(score), len(score[0])
-    total = [[_GAP * (i + j) for j in range(columns + 1)] for i in range(rows + 1)]
-    moves = [[(0, 0)] * (columns + 1) for _ in range(rows + 1)]
-    for i in range(1, rows + 1):
-        for j in range(1, columns + 1):
-            best, move = total[i - 1][j - 1] + score[i - 1][j - 1], (1, 1)
-            if (value := total[i - 1][j] + _GAP) > best:
-                best, move = value, (1, 0)
-            if (value := total[i][j - 1] + _GAP) > best:
-                best, move = value, (0, 1)
-            if (
-                i > 1
-                and j > 1
-                and (value := total[i - 2][j - 2] + score[i - 1][j - 2] + score[i - 2][j - 1] + _SWAP) > best
-            ):
-                best, move = value, (2, 2)
-            total[i][j], moves[i][j] = best, move
-    links, i, j = [], rows, columns
-    while i and j:
-        down, right = moves[i][j]
-        if down == right:
-            links += [(i - 1, j - 1)] if down == 1 else [(i - 1, j - 2), (i - 2, j - 1)]
-        i, j = i - down, j - right
-    return links[::-1]
+class Aligned(NamedTuple):
+    source: Text
+    target: Text
+    forward: Links
+    backward: Links
+
+    def reversed(self) -> "Aligned":
+        return Aligned(self.target, self.source, self.backward, self.forward)
+
+    def take(self, rows: np.ndarray) -> "Aligned":
+        sources, targets = self.source.places(rows), self.target.places(rows)
+        forward = self.forward.among(sources, targets, len(self.target.ids))
+        backward = self.backward.among(targets, sources, len(self.source.ids))
+        return Aligned(self.source.take(rows), self.target.take(rows), forward, backward)
+
+    def is_linked(self) -> np.ndarray:
+        """For each source token."""
+        is_mutual = self.backward.places[self.forward.places] == np.arange(len(self.source.ids))
+        return is_mutual & (self.forward.chances > LINKED)
+
+    def anchors(self) -> np.ndarray:
+        """For each source token, the place of its link, or -1. A sentence's edges are linked to the other's."""
+        anchors = np.where(self.is_linked(), self.forward.places, -1)
+        anchors[self.source.edges] = self.target.edges
+        return anchors
+
+    def is_left_out(self) -> np.ndarray:
+        """For each source token: it has no link, and nothing stands between its neighbours' translations."""
+        anchors = self.anchors()
+        before, after = np.roll(anchors, 1), np.roll(anchors, -1)
+        return (anchors < 0) & (before >= 0) & (after == before + 1)
+
+
+class Known(NamedTuple):
+    """What was learnt before."""
+
+    counts: Sparse  # of source words with target words
+    source: Tally
+    target: Tally
+    letters: dict[str, str]
+
+
+def align(source: Text, target: Text, words: WordList, known: Known) -> tuple[Aligned, "Aligner"]:
+    aligner = Aligner(source, target, words, known)
+    aligner.train()
+    return aligner.links(aligner.chances), aligner
+
+
+class _Level:
+    """The cells' words, or their stems, numbered so that what they were linked to can be counted."""
+
+    def __init__(self, cells: Cells, source_ids: np.ndarray, target_ids: np.ndarray) -> None:
+        self.ids = source_ids, target_ids
+        keys = pair_keys(source_ids[cells.sources], target_ids[cells.targets])
+        unique, pair_of_cell = np.unique(keys, return_inverse=True)
+        self.pairs, self.pair_of_cell = Sparse(unique, np.zeros(len(unique))), pair_of_cell.astype(np.int32)
+
+    def others(self, chances: np.ndarray) -> np.ndarray:
+        """For each cell, how often its two were linked elsewhere."""
+        counts = (np.bincount(self.pair_of_cell, chances) + self.pairs.values).astype(np.float32)
+        return np.maximum(counts[self.pair_of_cell] - chances - DISCOUNT, 0)
+
+
+class Aligner:
+    def __init__(self, source: Text, target: Text, words: WordList, known: Known) -> None:
+        self.texts, self.known = (source, target), known
+        self.cells = Cells(source, target)
+        self._words = _Level(self.cells, source.ids, target.ids)
+        pairs = self._words.pairs
+        pairs.values += known.counts.get(pairs.keys) / OCCURRENCE
+        self._stems = _Level(self.cells, _stems(source.ids, words), _stems(target.ids, words))
+        self._spelling = _spelling_ratios(pairs, words, known.letters)[self._words.pair_of_cell]
+        self._jumps = [hmm.USUAL_JUMPS, hmm.USUAL_JUMPS]
+        self.chances = np.zeros(len(self.cells.sources), np.float32)
+
+    def train(self) -> None:
+        is_used = np.ones(len(self.texts[0].lengths), bool)
+        self.chances = self._round(self._first_guess(), is_used)
+        for _ in range(ROUNDS - 1):
+            self.chances = self._round(self.chances, is_used)
+
+    def without(self, is_left_out: np.ndarray) -> Aligned:
+        """The links, had those rows been no evidence."""
+        is_used = ~is_left_out
+        chances = self.chances * is_used[self.texts[0].sentence_numbers[self.cells.sources]]
+        return self.links(self._round(chances, is_used))
+
+    def _first_guess(self) -> np.ndarray:
+        """Two rounds of IBM Model 1 would do no better than the words' places and spelling."""
+        weights = self._spelling * np.exp(-8 * self.cells.distances())
+        totals = [np.bincount(places, weights)[places] for places in (self.cells.sources, self.cells.targets)]
+        return (weights / np.sqrt(totals[0] * totals[1])).astype(np.float32)
+
+    def _round(self, chances: np.ndarray, is_used: np.ndarray) -> np.ndarray:
+        ratios = self._ratios(chances, is_used)
+        agreed = np.empty_like(chances)
+        taken = [_JUMP_PRIOR * hmm.USUAL_JUMPS.astype(float) for _ in range(2)]
+        for batch in self.cells.batches:
+            grids = list(map(batch.grid, ratios))
+            of_sources, source_jumps = hmm.posteriors(grids[0], self._jumps[0])
+            of_targets, target_jumps = hmm.posteriors(np.ascontiguousarray(grids[1].T), self._jumps[1])
+            agreed[batch.cells] = np.sqrt((of_sources * of_targets.T)[batch.is_cell])
+            taken = [taken[0] + source_jumps, taken[1] + target_jumps]
+        if is_used.all():
+            self._jumps = [(counts / counts.sum()).astype(np.float32) for counts in taken]
+        return agreed
+
+    def _ratios(self, chances: np.ndarray, is_used: np.ndarray) -> list[np.ndarray]:
+        """p(word | the other word) / p(word), for the source's words and for the target's.
+
+        A word's counts are backed off to its stem's, and those to its spelling.
+        """
+        places = self.cells.sources, self.cells.targets
+        weights = [np.append(is_used, False)[text.sentence_numbers] for text in self.texts]
+        earlier = [known[text.ids] for known, text in zip(self.known[1:3], self.texts, strict=True)]
+        ratios = [self._spelling, self._spelling]
+        for level, doubt in ((self._stems, STEM_DOUBT), (self._words, DOUBT)):
+            size = weights[0].sum() + (self.known.source.total if level is self._words else 0)
+            linked = level.others(chances) * np.float32(size)
+            counts = []
+            for ids, weight, before, at in zip(level.ids, weights, earlier, places, strict=True):
+                others = np.bincount(ids, weight)[ids] - weight + (before if level is self._words else 0)
+                counts.append(others.astype(np.float32)[at])
+            for side in (0, 1):
+                ratios[side] = (linked / (counts[side] + 1) + doubt * ratios[side]) / (counts[1 - side] + doubt)
+        return [ratio + np.float32(1e-4) for ratio in ratios]
+
+    def links(self, chances: np.ndarray) -> Aligned:
+        found = [Links(np.zeros(len(text.ids), np.int64), np.zeros(len(text.ids), np.float32)) for text in self.texts]
+        for batch in self.cells.batches:
+            grid = batch.grid(chances)
+            views = (batch.sources, batch.targets, grid), (batch.targets, batch.sources, grid.T)
+            for links, (own, other, view) in zip(found, views, strict=True):
+                links.places[own] = np.take_along_axis(other, view.argmax(2), 0)
+                links.chances[own] = view.max(2)
+        return Aligned(*self.texts, *found)
+
+
+def _stems(ids: np.ndarray, words: WordList) -> np.ndarray:
+    """A number for each token's first letters, which most of its other forms share."""
+    unique, places = np.unique(ids, return_inverse=True)
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(text[:STEM], len(numbers)) for text in words.spell(unique)])[places]
+
+
+def _spelling_ratios(pairs: Sparse, words: WordList, letters: dict[str, str]) -> np.ndarray:
+    """How much likelier it is that each two words translate each other, given how alike they look."""
+    sources, places = np.unique(pairs.rows, return_inverse=True)
+    copies = np.array(transliterate(words.spell(sources), letters), object)
+    likeness = similarities(copies[places].tolist(), words.spell(pairs.columns))
+    lengths = words.lengths[pairs.rows] + words.lengths[pairs.columns]
+    likeness = likeness * np.where(
+        likeness == 1, (lengths + 2) / (lengths + 4), lengths / (lengths + 2)
+    )  # short words look alike by chance
+    return (0.5 * np.exp(LIKENESS * np.maximum(likeness - LIKENESS_FROM, 0))).astype(np.float32)

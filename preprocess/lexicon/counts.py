@@ -1,112 +1,84 @@
-"""Learning the lexicons of fairseq_plugins/lexicon from a set-up's supervised training pairs."""
+"""From links between words to counts of what each word became."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+import numpy as np
 
-from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.lexicon.counts import Counts, tally
-from fairseq_plugins.lexicon.family import Table
-from fairseq_plugins.lexicon.language import EDGE
-from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.text.tokens import tokeniser
-from fairseq_plugins.text.words import is_word
+from fairseq_plugins.lexicon.family import OCCURRENCE, Table, context_rows
+from fairseq_plugins.lexicon.sparse import Sparse, pair_keys
+from fairseq_plugins.lexicon.word_list import NOTHING, Text, WordList
 
-from ..readers.base import Source
-from .alignment import Links, Sentence, align
+from .alignment import Aligned
 
-FOLDS = 5
-_LINK_WEIGHT, _UNLINKED_WEIGHT = 0.5, 0.7
+LEAST_CHANCE = 0.2
+_LEFT_OUT_WEIGHT = 0.7
+ATTACHED = 0.7
 
 
-class Observation(NamedTuple):
-    """What one source word became in one training pair."""
-
-    word: str
-    translation: str
-    weight: float
-    move: int
+def are_words(text: Text, words: WordList) -> np.ndarray:
+    unique, places = np.unique(text.ids, return_inverse=True)
+    return words.are_words(unique)[places]
 
 
-class AlignedCorpus:
-    """Rows are split into folds, so that lexicons can be tried on rows that they did not see in any language."""
+def count(aligned: Aligned, words: WordList, is_used: np.ndarray) -> Table:
+    """In the rows that are used. Marks and placeholders are always carried over, so they are not counted."""
+    source, target, forward, _ = aligned
+    is_counted = are_words(source, words) & np.append(is_used, False)[source.sentence_numbers]
+    is_target_word = are_words(target, words)
+    is_left_out = aligned.is_left_out()
+    left_out = (is_counted & is_left_out).nonzero()[0]
+    linked = (is_counted & ~is_left_out & (forward.chances > LEAST_CHANCE) & is_target_word[forward.places]).nonzero()[
+        0
+    ]
+    phrases = _phrases(aligned, linked, is_target_word, words)
+    weights = OCCURRENCE * forward.chances[linked]
+    is_phrase = phrases != target.ids[forward.places[linked]]
 
-    def __init__(self, tables: Sequence[Source], directions: Sequence[Direction], lexicons: Lexicons) -> None:
-        self.dictionary = lexicons.dictionary
-        self.rows: dict[Direction, dict[int, list[Observation]]] = {}
-        texts: dict[str, dict[int, Sentence]] = {language: {} for language in lexicons.languages}
-        for number, (table, row) in enumerate((each, row) for each in tables for row in each.rows()):
-            for language, text in zip(table.languages, row, strict=False):
-                if text and language in texts:
-                    texts[language][number] = tokeniser(lexicons.orthography(language)).words(text)
-        self.texts = {language: list(found.items()) for language, found in texts.items()}
-        for direction in directions:
-            sources, targets = texts[direction.source], texts[direction.target]
-            pairs = {number: (words, targets[number]) for number, words in sources.items() if number in targets}
-            if direction in self.rows or not pairs:
-                continue
-            aligned = list(zip(pairs.items(), align(list(pairs.values())), strict=True))
-            self.rows[direction] = {number: _observe(*pair, links) for (number, pair), links in aligned}
-            if direction.reversed() in directions:
-                self.rows[direction.reversed()] = {
-                    number: _observe(target, source, [(j, i, confidence) for i, j, confidence in links])
-                    for (number, (source, target)), links in aligned
-                }
-
-    def lexicons(self, without_fold: int | None = None) -> Lexicons:
-        tables = {
-            direction: _table(seen for number, row in rows.items() if number % FOLDS != without_fold for seen in row)
-            for direction, rows in self.rows.items()
-        }
-        bigrams = {
-            language: _bigrams(sentence for number, sentence in text if number % FOLDS != without_fold)
-            for language, text in self.texts.items()
-        }
-        return Lexicons(tables, self.dictionary, bigrams)
-
-    def held_out(self, direction: Direction, fold: int) -> dict[str, Counter[str]]:
-        """What each word of the fold became."""
-        became: dict[str, Counter[str]] = defaultdict(Counter)
-        for number, row in self.rows[direction].items():
-            for seen in row if number % FOLDS == fold else ():
-                became[seen.word][seen.translation] += 1
-        return became
+    places = np.concatenate([linked, linked[is_phrase], left_out])
+    translations = np.concatenate(
+        [target.ids[forward.places[linked]], phrases[is_phrase], np.full(len(left_out), NOTHING)]
+    )
+    weights = np.concatenate(
+        [weights * (1 - ATTACHED * is_phrase), ATTACHED * weights[is_phrase], np.full(len(left_out), _LEFT_OUT_WEIGHT)]
+    )
+    moves = _moves(aligned)[places]
+    moved = moves.nonzero()[0]
+    rows = np.concatenate([context_rows(source, places, offset) for offset in (-1, 1)])
+    return Table(
+        Sparse.of(source.ids[places], translations, weights),
+        Sparse.of(source.ids[places[moved]], translations[moved], (moves * weights)[moved]),
+        Sparse.of(rows, np.tile(translations, 2), np.tile(weights, 2)).above(0.3),
+    )
 
 
-def _bigrams(sentences: Iterable[Sentence]) -> Counts:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for sentence in sentences:
-        for first, second in pairwise([EDGE, *sentence, EDGE]):
-            counts[first][second] += 1
-    return dict(counts)
+def _phrases(aligned: Aligned, places: np.ndarray, is_target_word: np.ndarray, words: WordList) -> np.ndarray:
+    """The translations of those source tokens. A target word that was added joins a neighbour.
+
+    That is the neighbour beside which it is more often found.
+    """
+    target = aligned.target
+    is_added = aligned.reversed().is_left_out() & is_target_word
+    added = is_added.nonzero()[0]
+    bigrams, unigrams = Sparse.of(target.ids[:-1], target.ids[1:]), np.bincount(target.ids)
+    ties = []
+    for offset in (-1, 1):
+        first, second = np.minimum(added, added + offset), np.maximum(added, added + offset)
+        together = bigrams.get(pair_keys(target.ids[first], target.ids[second]))
+        ties.append(is_target_word[added + offset] * (together - 0.9) / unigrams[target.ids[added + offset]])
+    joins_last, joins_next = np.zeros((2, len(is_added)), bool)
+    joins_last[added], joins_next[added] = ties[0] > ties[1], ties[0] <= ties[1]
+    heads = aligned.forward.places[places]
+    is_linked = aligned.is_linked()[places]
+    starts, ends = heads - (joins_next[heads - 1] & is_linked), heads + 1 + (joins_last[heads + 1] & is_linked)
+    longer = (ends - starts > 1).nonzero()[0]
+    texts = words.spell(target.ids)
+    translations = target.ids[heads].astype(np.int64)
+    spans = zip(starts[longer].tolist(), ends[longer].tolist(), strict=True)
+    translations[longer] = words.ids([" ".join(texts[start:end]) for start, end in spans])
+    return translations
 
 
-def _table(observations: Iterable[Observation]) -> Table:
-    weights: dict[str, dict[str, float]] = defaultdict(tally)
-    times: Counter[tuple[str, str]] = Counter()
-    moved: Counter[tuple[str, str]] = Counter()
-    for word, translation, weight, move in observations:
-        weights[word][translation] = round(weights[word][translation] + weight, 2)
-        times[word, translation] += 1
-        if move:
-            moved[word, translation] += move
-    moves: dict[str, dict[str, float]] = defaultdict(dict)
-    for (word, translation), count in moved.items():
-        moves[word][translation] = round(count / (times[word, translation] + 2), 2)
-    return Table(dict(weights), dict(moves))
-
-
-def _observe(source: Sentence, target: Sentence, links: Links) -> list[Observation]:
-    """An unlinked target word joins whichever neighbour has the less certain link."""
-    seen = [Observation(word, "", _UNLINKED_WEIGHT, 0) for word in source]
-    confidence = {-1: math.inf, len(target): math.inf} | {j: value for _, j, value in links}
-    place = {i: j for i, j, _ in links}
-    for i, j, value in links:
-        before = j - 1 not in confidence and is_word(target[j - 1]) and confidence.get(j - 2, -1) > value
-        after = j + 1 not in confidence and is_word(target[j + 1]) and confidence.get(j + 2, -1) >= value
-        move = (place.get(i + 1, j) < j) - (place.get(i - 1, j) > j)
-        seen[i] = Observation(source[i], " ".join(target[j - before : j + 1 + after]), _LINK_WEIGHT + value, move)
-    # Numbers, addresses and marks are always carried over.
-    return [each for each in seen if is_word(each.word) and all(map(is_word, each.translation.split()))]
+def _moves(aligned: Aligned) -> np.ndarray:
+    """For each source token: 1 if it changed places with the next, and -1 if with the last."""
+    anchors = aligned.anchors()
+    distances = anchors[:-1] - anchors[1:]
+    is_swap = (anchors[1:] >= 0) & (distances > 0) & (distances <= 2)
+    return np.append(is_swap, False).astype(int) - np.append(False, is_swap)

@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.lexicon.counts import Counts
-from fairseq_plugins.lexicon.search import LONGEST_PHRASE
-from fairseq_plugins.text.orthography import Orthography
-from fairseq_plugins.text.tokens import tokeniser
+from fairseq_plugins.lexicon.language import Language
+from fairseq_plugins.lexicon.units import LONGEST_PHRASE
+from fairseq_plugins.text.sentence import Sentence
 from fairseq_plugins.text.words import is_word, normalise
 
 from ..readers.base import Source
@@ -18,7 +17,9 @@ ENTRY_WEIGHT = 2.0  # a clear occurrence in the corpus has 1.5
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
-def read_dictionaries(sources: Sequence[Source], orthography: Callable[[str], Orthography]) -> dict[Direction, Counts]:
+def read_dictionaries(
+    sources: Sequence[Source], languages: Mapping[str, Language]
+) -> dict[Direction, dict[str, dict[str, float]]]:
     """Counts in both directions of every two columns. Each source's notes say what was used."""
     found: dict[Direction, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for source in sources:
@@ -30,7 +31,7 @@ def read_dictionaries(sources: Sequence[Source], orthography: Callable[[str], Or
             entries = {
                 language: entry
                 for language, cell in zip(source.languages, row, strict=False)
-                if (entry := _entry(cell, orthography(language)))
+                if language in languages and (entry := _entry(cell, languages[language]))
             }
             rows[len(entries) > 1] += bool("".join(row).strip())
             for pair in permutations(entries, 2):
@@ -46,8 +47,9 @@ def read_dictionaries(sources: Sequence[Source], orthography: Callable[[str], Or
     }
 
 
-def _entry(cell: str, orthography: Orthography) -> list[str]:
+def _entry(cell: str, language: Language) -> list[str]:
     """A cell's alternatives, as in "omah, griya (polite)"."""
     texts = map(normalise, re.split("[,;/\n]", _REMARK.sub(" ", cell)))
-    alternatives = map(tokeniser(orthography).words, texts)
+    sentences = (Sentence.read(text, language.orthography) for text in texts)
+    alternatives = (language.segmenter.split(sentence.words, sentence.spaces)[0] for sentence in sentences)
     return [" ".join(found) for found in alternatives if 0 < len(found) <= LONGEST_PHRASE and all(map(is_word, found))]

@@ -1,32 +1,19 @@
 """Learning lexicons from tables of sentences, text without translations and dictionaries."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from itertools import permutations
-from typing import Any, NamedTuple
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.core.files import stored_lines
-from fairseq_plugins.core.manifest import Corpus, Manifest
 from fairseq_plugins.engine import Progress
-from fairseq_plugins.lexicon.family import Table
+from fairseq_plugins.lexicon.family import Family
 from fairseq_plugins.lexicon.lexicons import Lexicons
-from fairseq_plugins.text.orthography import Orthography
 
 from ..readers.base import Source
-from .counts import AlignedCorpus
-from .dictionary import read_dictionaries
-from .ranker import train_ranker
+from .lesson import Lesson
+from .ranker import train_rankers
+from .relatedness import LEAST_PAIRS, Verdict, judge
 
 PROGRESS_STEPS = 100  # what the calls of `progress` add up to
-_LEAST_CHRF = 20.0
-
-
-class Verdict(NamedTuple):
-    """The chrF2 of a lexicon's translations, and of copying the source."""
-
-    chrf: float
-    copying: float
 
 
 def learn_lexicons(
@@ -37,12 +24,19 @@ def learn_lexicons(
     progress: Progress | None = None,
 ) -> Lexicons:
     """Only `directions` are learnt from the tables' pairs. A table of one language is text, or a word list."""
-    lexicons = Lexicons()
-    corpus = _add(lexicons, tables, dictionaries, languages, directions)
-    lexicons.ranker = train_ranker(corpus)
-    lexicons.refresh()
-    if progress:
-        progress(PROGRESS_STEPS)
+    lexicons, meter = Lexicons(), _Meter(progress)
+    lesson = Lesson(lexicons.family, tables, dictionaries, languages)
+    meter.reach(0.1)
+    for done in lesson.align(directions, with_trials=True):
+        meter.reach(0.1 + 0.4 * done)
+    lexicons.update(lesson.family())
+    trials = []
+    for done, trial in lesson.trials():
+        trials.append(trial)
+        meter.reach(0.5 + 0.3 * done)
+    lexicons.rankers = train_rankers(trials)
+    lexicons.forget()
+    meter.reach(1)
     return lexicons
 
 
@@ -56,78 +50,37 @@ def add_to(
     languages = [language for source in (*tables, *dictionaries) for language in source.languages]
     if directions is None:
         directions = [Direction(*pair) for table in tables for pair in permutations(table.languages, 2)]
-    _add(lexicons, tables, dictionaries, languages, [way for way in directions if way not in lexicons.unrelated])
+    lexicons.forget()
+    lesson = Lesson(lexicons.family, tables, dictionaries, languages)
+    for _ in lesson.align([way for way in directions if way not in lexicons.unrelated], with_trials=False):
+        pass
+    lexicons.update(lesson.family(unrelated=lexicons.unrelated))
 
 
 def drop_unrelated(
     lexicons: Lexicons, pairs_by_direction: Mapping[Direction, Sequence[tuple[str, str]]]
 ) -> dict[Direction, Verdict]:
-    """Remove the tables that are of no use on pairs that they have not seen."""
-    from sacrebleu import CHRF
-
-    dropped = {}
-    for direction, pairs in pairs_by_direction.items():
-        if direction in lexicons.tables and pairs:
-            sources, references = zip(*pairs, strict=True)
-            metric = CHRF(lowercase=True, references=[references])
-            outputs = lexicons.translate_lines(sources, direction), sources
-            verdict = Verdict(*(metric.corpus_score(lines, None).score for lines in outputs))
-            chance = metric.corpus_score([*outputs[0][1:], outputs[0][0]], None).score if len(pairs) > 4 else 0
-            if verdict.chrf < max(_LEAST_CHRF, chance + 8) or verdict.chrf < verdict.copying - 2:
-                dropped[direction] = verdict
-    for direction in dropped:
-        del lexicons.tables[direction]
-    lexicons.unrelated = [*lexicons.unrelated, *dropped]
-    lexicons.refresh()
+    """Remove the tables that are of no use, judging by pairs that they have not seen."""
+    verdicts = {
+        direction: judge(lexicons, direction, pairs)
+        for direction, pairs in pairs_by_direction.items()
+        if direction in lexicons.tables and len(pairs) >= LEAST_PAIRS
+    }
+    dropped = {direction: verdict for direction, verdict in verdicts.items() if not verdict.is_related}
+    family = lexicons.family
+    kept = {direction: table for direction, table in family.tables.items() if direction not in dropped}
+    lexicons.forget()
+    lexicons.update(Family(family.words, family.languages, kept, family.dictionary))
+    lexicons.unrelated += dropped
     return dropped
 
 
-def training_tables(manifest: Manifest) -> list[Source]:
-    """The training text of a prepared folder."""
+class _Meter:
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress, self._steps = progress, 0
 
-    def rows(corpus: Corpus) -> Iterator[tuple[str, ...]]:
-        paths = [corpus.path(manifest.folder, language, "txt") for language in corpus.languages]
-        return zip(*map(stored_lines, paths), strict=True)
-
-    return [
-        Source(str(manifest.folder), corpus.languages, partial(rows, corpus)) for corpus in manifest.holding("train")
-    ]
-
-
-def _add(
-    lexicons: Lexicons,
-    tables: Sequence[Source],
-    dictionaries: Sequence[Source],
-    languages: Sequence[str],
-    directions: Sequence[Direction],
-) -> AlignedCorpus:
-    for language in languages:
-        if language not in lexicons.bigrams:
-            holding = [source for source in (*tables, *dictionaries) if language in source.languages]
-            text = (row[source.languages.index(language)] for source in holding for row in source.rows())
-            lexicons.bigrams[language] = {}
-            lexicons.orthographies[language] = Orthography.learn(text)
-    for direction, counts in read_dictionaries(dictionaries, lexicons.orthography).items():
-        if set(direction) <= set(lexicons.languages):
-            _merge(lexicons.dictionary.setdefault(direction, {}), counts)
-    corpus = AlignedCorpus(tables, directions, lexicons)
-    learnt = corpus.lexicons()
-    for language, counts in learnt.bigrams.items():
-        _merge(lexicons.bigrams[language], counts)
-    for direction, table in learnt.tables.items():
-        known = lexicons.tables.setdefault(direction, Table({}, {}))
-        _merge(known.words, table.words)
-        known.moves = {**table.moves, **known.moves}
-    lexicons.refresh()
-    for direction in lexicons.dictionary:
-        if not lexicons.covers(direction) and direction not in lexicons.unrelated:
-            lexicons.tables[direction] = Table({}, {})
-    lexicons.refresh()
-    return corpus
-
-
-def _merge(known: Any, counts: Any) -> None:
-    for word, weights in counts.items():
-        found = known.setdefault(word, {})
-        for other, weight in weights.items():
-            found[other] = found.get(other, 0) + weight
+    def reach(self, share: float) -> None:
+        steps = round(share * PROGRESS_STEPS)
+        if self._progress and steps > self._steps:
+            self._progress(steps - self._steps)
+            self._steps = steps

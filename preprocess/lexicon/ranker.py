@@ -1,77 +1,114 @@
-"""Learning how far to trust each kind of evidence, from words that the lexicons are made to miss."""
+"""Learning how far to trust each kind of evidence, from lexicons that are tried on rows which they have not seen."""
 
-import random
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Sequence
 
 import numpy as np
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.lexicon.candidates import Candidates, Layers, prior_logits
+from fairseq_plugins.lexicon.candidates import Patterns
+from fairseq_plugins.lexicon.context import shortlists
 from fairseq_plugins.lexicon.family import Family
+from fairseq_plugins.lexicon.letters import similarities
+from fairseq_plugins.lexicon.ranker import Ranker, stack
+from fairseq_plugins.lexicon.search import LONGEST_WORD, Rankers, Search
+from fairseq_plugins.lexicon.sparse import Sparse, distinct, pair_keys, ranges
+from fairseq_plugins.lexicon.word_list import NOTHING
 
-from .counts import FOLDS, AlignedCorpus
+from .alignment import Aligned
+from .counts import are_words
+from .perceptron import Examples, fit
 
-_MAX_TRIALS, _MAX_WORDS = 50, 50_000  # which bound the time, however large the corpus
-_WIDTHS, _EPOCHS, _BATCH = (96, 48, 1), 8, 1024
-
-
-@dataclass
-class _Trials:
-    corpus: AlignedCorpus
-    most_words: int
-    last: tuple[int, Family] | None = None
-
-    def __call__(self, trial: tuple[int, Direction]) -> list[np.ndarray]:
-        """For each word of a fold, its candidates' rows: the evidence, how often it was right, and a weight."""
-        fold, direction = trial
-        if not self.last or self.last[0] != fold:
-            self.last = fold, self.corpus.lexicons(without_fold=fold).family
-        candidates, rows = Candidates(self.last[1], direction), []
-        held_out = list(self.corpus.held_out(direction, fold).items())
-        for word, became in random.Random(0).sample(held_out, min(len(held_out), self.most_words)):
-            found, evidence = candidates(word)
-            outcomes = [(became[candidate] / became.total(), became.total() ** 0.5) for candidate in found]
-            rows.append(np.hstack([evidence, outcomes], dtype=np.float32))
-        return rows
+WORD_WIDTHS, WORD_EPOCHS = (64, 32), 8
+SENTENCE_WIDTHS, SENTENCE_EPOCHS = (32,), 8
+LEAST_WORDS = 300  # that were tried. From fewer, a ranker would learn only noise
+WINDOW = 2  # how far from a word's link its translation may stand
+NEARBY = 0.8
+CHANCE_LIKENESS = 0.4
 
 
-def train_ranker(corpus: AlignedCorpus) -> Layers:
-    trials = [(fold, direction) for fold in range(FOLDS) for direction in corpus.rows]
-    if not trials:
-        return []
-    trials = sorted(random.Random(0).sample(trials, min(len(trials), _MAX_TRIALS)))
-    rows = [word for found in map(_Trials(corpus, _MAX_WORDS // len(trials)), trials) for word in found]
-    return _fit(np.concatenate(rows)) if len(rows) > 1 else []
+class Trial:
+    """Lexicons without a fold, and some of that fold's rows."""
+
+    def __init__(self, family: Family, direction: Direction, held_out: Aligned) -> None:
+        self.words, self.held_out = family.words, held_out
+        self.search = Search(family, direction, Patterns(family, direction), Rankers())
+        ids = held_out.source.ids
+        self.places = (are_words(held_out.source, self.words) & (self.words.lengths[ids] <= LONGEST_WORD)).nonzero()[0]
+        self.ids = distinct(ids[self.places]).astype(np.int64)
+        self.candidates = self.search.proposer(self.ids) if len(self.ids) else None
+
+    def word_examples(self, names: Sequence[str]) -> Examples:
+        """A row for each candidate of each distinct word, with how it did on average."""
+        found = self.candidates
+        owners = self.ids.searchsorted(self.held_out.source.ids[self.places])
+        sizes, times = np.bincount(found.owners), np.bincount(owners)[found.owners]
+        tokens, rows = ranges((sizes.cumsum() - sizes)[owners], sizes[owners])
+        outcomes = self._outcomes(self.places[tokens], found.ids[rows])
+        targets = np.stack([np.bincount(rows, outcome) / times for outcome in outcomes], axis=1)
+        prior = found.prior_logits()
+        return Examples(stack(found.features, names), np.stack([prior, prior], axis=1), targets, np.sqrt(times))
+
+    def sentence_examples(self, ranker: Ranker) -> tuple[list[str], Examples]:
+        """A row for each option of each running word, after the features' names."""
+        self.search.remember(self.ids, shortlists(self.candidates, ranker), np.ones(len(self.ids), bool))
+        options, is_word = self.search.options(self.held_out.source)
+        rows = is_word[options.places].nonzero()[0]
+        places, ids = options.places[rows], options.ids[rows]
+        exact, overlap = self._outcomes(places, ids)
+        targets = np.stack([exact, overlap, np.where(ids == NOTHING, exact, self._is_present(places, ids))], axis=1)
+        prior = options.prior_logits()
+        priors = np.stack([prior, options.features["overlap_logit"], prior], axis=1)
+        names = list(options.features)
+        return names, Examples(stack(options.features, names)[rows], priors[rows], targets, np.ones(len(rows)))
+
+    def _outcomes(self, places: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each translation was right for the token at its place, and how much of it was.
+
+        It may stand near the token's link, unless another token has a claim to that word.
+        """
+        words, (source, target, forward, backward) = self.words, self.held_out
+        sentences = source.sentence_numbers[places]
+        first, last = target.edges[sentences] + 1, target.edges[sentences + 1] - 1
+        spare = NEARBY * (1 - backward.chances) ** 2
+        sizes = words.sizes[ids]
+        exact, overlap = np.zeros((2, len(ids)), np.float32)
+        for offset in range(-WINDOW, WINDOW + 1):
+            starts = (forward.places[places] + offset).clip(first, last)
+            ends = np.minimum(starts + sizes - 1, last)
+            free = [np.where(backward.places[at] == places, 1, spare[at]) for at in (starts, ends)]
+            is_same = (target.ids[starts] == words.firsts[ids]) & (target.ids[ends] == words.lasts[ids])
+            exact = np.maximum(exact, is_same * np.minimum(*free))
+            open_ = (free[0] > 0.3).nonzero()[0]
+            overlap[open_] = np.maximum(
+                overlap[open_], free[0][open_] * self._shared(ids[open_], target.ids[starts[open_]])
+            )
+        exact = np.where(ids == NOTHING, self.held_out.is_left_out()[places], exact)
+        return exact, np.maximum(exact, overlap)
+
+    def _shared(self, ids: np.ndarray, references: np.ndarray) -> np.ndarray:
+        """About the share of each text's character n-grams that its reference has."""
+        words = self.words
+        likeness = similarities(words.spell(ids), words.spell(references))
+        common = likeness * (words.lengths[ids] + words.lengths[references]) / 2
+        beyond_chance = np.maximum(likeness - CHANCE_LIKENESS, 0) / (1 - CHANCE_LIKENESS)
+        return common / np.maximum(words.lengths[ids], 1) * beyond_chance
+
+    def _is_present(self, places: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """The share of each translation's words that its reference has anywhere."""
+        source, target, *_ = self.held_out
+        present, sentences = Sparse.of(target.sentence_numbers, target.ids), source.sentence_numbers[places]
+        return np.mean(
+            [present.get(pair_keys(sentences, ends[ids])) > 0 for ends in (self.words.firsts, self.words.lasts)], axis=0
+        )
 
 
-def _fit(rows: np.ndarray) -> Layers:
-    """A perceptron, by Adam on the weighted cross-entropy."""
-    rng = np.random.default_rng(0)
-    mean, spread = rows[:, :-2].mean(0), rows[:, :-2].std(0) + 0.05
-    evidence, prior, right, weight = (rows[:, :-2] - mean) / spread, prior_logits(rows), rows[:, -2], rows[:, -1]
-    parameters = []
-    for inputs, outputs in pairwise((len(mean), *_WIDTHS)):
-        matrix = rng.uniform(-1, 1, (inputs, outputs)) / inputs**0.5 * (outputs > 1)
-        parameters += [matrix.astype(np.float32), np.zeros(outputs, np.float32)]
-    means, squares = ([np.zeros_like(parameter) for parameter in parameters] for _ in range(2))
-    parts = len(rows) // _BATCH + 1
-    batches = [batch for _ in range(_EPOCHS) for batch in np.array_split(rng.permutation(len(rows)), parts)]
-    for step, batch in enumerate(batches, 1):
-        states = [evidence[batch]]
-        for matrix, bias in zip(parameters[:-2:2], parameters[1::2], strict=False):
-            states.append(np.maximum(states[-1] @ matrix + bias, 0))
-        logits = prior[batch] + (states[-1] @ parameters[-2] + parameters[-1])[:, 0]
-        error = ((0.5 + 0.5 * np.tanh(logits / 2) - right[batch]) * weight[batch] / len(batch))[:, None]
-        gradients: list[np.ndarray] = []
-        for state, matrix in zip(states[::-1], parameters[-2::-2], strict=True):
-            gradients[:0] = state.T @ error, error.sum(0)
-            error = (error @ matrix.T) * (state > 0)
-        done = step / len(batches)
-        rate = 0.01 * min(done / 0.3, (1 - done) / 0.7) * (1 - 0.99**step) ** 0.5
-        for parameter, gradient, average, square in zip(parameters, gradients, means, squares, strict=True):
-            average += 0.1 * (gradient - average)
-            square += 0.01 * (gradient**2 - square)
-            parameter -= rate * average / (np.sqrt(square) + 1e-8)
-    (first, bias), *rest = zip(parameters[::2], parameters[1::2], strict=True)
-    return [(first / spread[:, None], bias - (mean / spread) @ first), *rest]
+def train_rankers(trials: Sequence[Trial]) -> Rankers:
+    trials = [trial for trial in trials if trial.candidates]
+    if sum(len(trial.ids) for trial in trials) < LEAST_WORDS:
+        return Rankers()
+    names = list(trials[0].candidates.features)
+    examples = Examples.joined([trial.word_examples(names) for trial in trials])
+    of_words = fit(examples, names, ["exact", "overlap"], WORD_WIDTHS, WORD_EPOCHS)
+    (names, *_), parts = zip(*(trial.sentence_examples(of_words) for trial in trials), strict=True)
+    outputs = ["exact", "overlap", "present"]
+    return Rankers(of_words, fit(Examples.joined(list(parts)), names, outputs, SENTENCE_WIDTHS, SENTENCE_EPOCHS))

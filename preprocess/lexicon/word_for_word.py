@@ -6,23 +6,34 @@ import numpy as np
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.manifest import Manifest
+from fairseq_plugins.engine import Word
 from fairseq_plugins.lexicon.family import shortest_routes
-from fairseq_plugins.text.words import join, respace, spaced_words, words
+from fairseq_plugins.lexicon.language import Language
+from fairseq_plugins.lexicon.sparse import Sparse, pair_keys
+from fairseq_plugins.lexicon.word_list import WordList
+from fairseq_plugins.text.orthography import Orthography
+from fairseq_plugins.text.protected import PLACEHOLDERS
+from fairseq_plugins.text.sentence import Sentence
+from fairseq_plugins.text.words import is_word
+from fairseq_plugins.text.writing import write
 
-from .alignment import Cooccurrences, Sentence
+from .cells import Cells
+from .corpus import Corpus, Pairs, even_sample, training_tables
+
+_ROUNDS = 6
+_DIAGONAL = 6  # how quickly the prior falls with the distance from it
+_IDENTICAL = 3  # the prior's factor for a word with itself
+_KEPT = 5  # translations of a word, from each block
 
 
 class WordForWord:
-    """Six rounds of IBM Model 1, with a prior for the diagonal that is tripled for identical words."""
+    """IBM Model 1, with a prior for the diagonal and for identical words."""
 
     def __init__(self, manifest: Manifest, supervised: Sequence[Direction]) -> None:
-        self.tables = {}
-        for direction in supervised:
-            pairs = [
-                (words(source.lower()), words(target.lower())) for source, target in manifest.pairs("train", direction)
-            ]
-            if pairs:
-                self.tables[direction] = _likeliest(pairs)
+        tables, words = training_tables(manifest), WordList()
+        self.languages = {name: Language(Orthography.learn(even_sample(tables, name))) for name in manifest.languages}
+        corpus = Corpus(tables, self.languages, words)
+        self.tables = {way: _likeliest(pairs, words) for way in supervised if (pairs := corpus.pairs(way))}
         self.routes = shortest_routes(self.tables)
 
     def covers(self, direction: Direction) -> bool:
@@ -31,22 +42,31 @@ class WordForWord:
     def translate_lines(self, lines: Sequence[str], direction: Direction) -> list[str]:
         return [self._translate(line, direction) for line in lines]
 
-    def _translate(self, text: str, direction: Direction) -> str:
-        sentence = spaced_words(text)
+    def _translate(self, line: str, direction: Direction) -> str:
+        source, target = (self.languages[name].orthography for name in direction)
+        sentence = Sentence.read(line, source)
+        texts = sentence.words
         for hop in self.routes[direction]:
-            lowered = [word.lower() for _, word in sentence]
-            sentence = respace(sentence, [self.tables[hop].get(word, word) for word in lowered])
-        return join(sentence)
+            texts = [self.tables[hop].get(text, text) for text in texts]
+        return write(sentence, [Word(text, place, place + 1) for place, text in enumerate(texts)], target).text()
 
 
-def _likeliest(pairs: Sequence[tuple[Sentence, Sentence]]) -> dict[str, str]:
-    cells = Cooccurrences(pairs)
-    sources, targets = cells.words_of_pair
-    position = cells.target_words.searchsorted(cells.source_words).clip(max=len(cells.target_words) - 1)
-    twin = np.where(cells.target_words[position] == cells.source_words, position, -1)
-    identical = (twin[sources] == targets)[cells.pair_of_cell]
-    probability, _ = cells.model1(np.exp(-6 * cells.distance) * np.where(identical, 3, 1), given=0)
-    order = np.lexsort((probability, sources))
-    best = order[np.diff(sources[order], append=-1) != 0]
-    chosen = zip(cells.source_words[sources[best]].tolist(), cells.target_words[targets[best]].tolist(), strict=True)
-    return {source: target for source, target in chosen if source[0].isalnum()}
+def _likeliest(pairs: Pairs, words: WordList) -> dict[str, str]:
+    best = Sparse.sum(_expected_counts(block).best(_KEPT) for block in pairs.blocks()).best(1)
+    chosen = zip(words.spell(best.rows), words.spell(best.columns), strict=True)
+    return {source: target for source, target in chosen if is_word(source) and target not in PLACEHOLDERS}
+
+
+def _expected_counts(pairs: Pairs) -> Sparse:
+    cells = Cells(pairs.source, pairs.target)
+    sources, targets = pairs.source.ids[cells.sources], pairs.target.ids[cells.targets]
+    prior = np.exp(-_DIAGONAL * cells.distances()) * np.where(sources == targets, _IDENTICAL, 1)
+    keys, pair_of_cell = np.unique(pair_keys(sources, targets), return_inverse=True)
+    counts = Sparse(keys, np.ones(len(keys)))
+    probabilities = counts.values
+    for _ in range(_ROUNDS):
+        posteriors = probabilities[pair_of_cell] * prior
+        posteriors /= np.bincount(cells.targets, posteriors)[cells.targets]
+        counts = Sparse(keys, np.bincount(pair_of_cell, posteriors))
+        probabilities = counts.shares.values + 1e-12
+    return counts

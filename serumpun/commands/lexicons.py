@@ -19,7 +19,8 @@ def run(args: Namespace) -> None:
     from fairseq_plugins.core.errors import UserError
     from fairseq_plugins.core.manifest import Manifest
     from fairseq_plugins.lexicon.lexicons import Lexicons
-    from preprocess.lexicon.learning import drop_unrelated, learn_lexicons, training_tables
+    from preprocess.lexicon.corpus import training_tables
+    from preprocess.lexicon.learning import drop_unrelated, learn_lexicons
     from preprocess.readers.sources import all_sources
 
     manifest = Manifest.load(args.data)
@@ -29,7 +30,7 @@ def run(args: Namespace) -> None:
     named = args.directions and parse_directions(args.directions, manifest.languages)
     directions = named or manifest.directions("train")
     lexicons = learn_lexicons(training_tables(manifest), manifest.languages, directions, dictionaries)
-    if args.dictionary and not lexicons.dictionary:
+    if args.dictionary and not lexicons.family.dictionary:
         raise UserError(
             f"{', '.join(map(str, args.dictionary))} has no entries between two of {', '.join(manifest.languages)}. "
             "Head each column with its language, or name the columns, as in --columns word=ind,meaning=jav."
@@ -38,7 +39,7 @@ def run(args: Namespace) -> None:
     lexicons.save(args.out)
     for dictionary in dictionaries:
         print(*dictionary.notes, sep="\n")
-    for direction, (chrf, copying) in dropped.items():
+    for direction, (chrf, copying, _) in dropped.items():
         print(f"{direction} gets no lexicon: its validation chrF2 is {chrf:.1f}, and copying gives {copying:.1f}.")
     if dropped:
         print("If those languages are related, check that each row holds translations of one sentence.")

@@ -13,7 +13,7 @@ from fairseq_plugins.core.languages import MAX_LANGUAGES
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.text.words import normalise
 from preprocess.cleaning import Filters, describe_drops
-from preprocess.lexicon.learning import training_tables
+from preprocess.lexicon.corpus import training_tables
 from preprocess.readers.base import MAX_LINE, ReadOptions, Source
 from preprocess.readers.naming import codes_of, name_sources
 from preprocess.readers.sources import all_sources, find_sources
