@@ -23,7 +23,7 @@ check: install
 	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test: install
-	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	.venv/bin/ruff check .

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from warm import warm_commands
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -60,8 +61,10 @@ def serumpun(*arguments, **options):
     return execute(BIN / "serumpun", *arguments, **options)
 
 
-def recipe(name, *arguments, **options):
-    return execute(ROOT / "recipes" / f"{name}.sh", *arguments, **options)
+def recipe(name, *arguments, env=None, **options):
+    with warm_commands(BIN, Forked) as folder:
+        environment = {"SERUMPUN_BIN": folder, **(env or {})}
+        return execute(ROOT / "recipes" / f"{name}.sh", *arguments, env=environment, **options)
 
 
 def start_fairseq(command, data, *arguments, **options):

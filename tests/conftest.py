@@ -26,6 +26,9 @@ def pytest_collection_modifyitems(items):
     for test in items:
         if TRAINING_FIXTURES & set(test.fixturenames):
             test.add_marker(pytest.mark.slow)
+    # One worker starts on the demo. The other has work of its own until that is built, and does not wait for it.
+    need_demo = {test.path for test in items if "demo" in test.fixturenames}
+    items.sort(key=lambda test: (test.path.name != "test_recipes.py", test.path in need_demo))
 
 
 @pytest.fixture(autouse=True)

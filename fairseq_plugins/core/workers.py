@@ -28,7 +28,7 @@ def launched_placement(environment: Mapping[str, str], gpus: int, port: int | No
     # A batch script has the variables of the whole job, but is one process, and so is the shell of `srun --pty`.
     if "SLURM_STEP_NODELIST" not in environment or "SLURM_PTY_PORT" in environment:
         return None
-    tasks = int(environment.get("SLURM_STEP_NUM_TASKS") or environment.get("SLURM_NTASKS", 1))
+    tasks = int(environment.get("SLURM_STEP_NUM_TASKS") or environment.get("SLURM_NTASKS", "1"))
     return _slurm_placement(environment, tasks, gpus, port) if tasks > 1 else None
 
 
