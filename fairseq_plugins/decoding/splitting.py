@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..text.sentence import Sentence
-from ..text.words import SENTENCE_ENDS
+from ..text.words import ends_sentence
 from .masking import Masked, Masker, is_unspaced
 
 _CLAUSE_ENDS = frozenset(",;:、，،")
@@ -51,7 +51,7 @@ def _boundary(sentence: Sentence, place: int) -> int:
     before, after = sentence.words[place - 1 : place + 1]
     if not (sentence.spaces[place] or (is_unspaced(after) and not before.isalnum())):
         return _NO_SPACE
-    if before in SENTENCE_ENDS:
+    if ends_sentence(before):
         return _SENTENCE
     return _CLAUSE if before in _CLAUSE_ENDS else _SPACE
 

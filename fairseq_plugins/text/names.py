@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from .words import SENTENCE_ENDS, is_word
+from .words import ends_sentence, is_word
 
 _QUOTES = "\"'“‘«„"
 _LONGEST_ABBREVIATION = 3  # letters, as in "Jl." and "Drs."
@@ -63,7 +63,7 @@ def starts_sentence(tokens: Sequence[str], place: int) -> bool:
     if not marks or (marks == ["."] and is_abbreviation(tokens[before])):
         return False
     is_quotation = len(marks) > 1 and marks[0] in ",:" and marks[-1] in _QUOTES
-    return is_quotation or any(mark in SENTENCE_ENDS for mark in marks)
+    return is_quotation or any(map(ends_sentence, marks))
 
 
 def is_abbreviation(word: str) -> bool:

@@ -6,9 +6,11 @@ import regex
 
 from .names import is_abbreviation
 from .protected import spans_in_line
+from .words import SENTENCE_END
 
+_CLOSING = r"[\p{Pe}\p{Pf}\"']{0,3}"
 # The scripts that have no spaces have full stops of their own.
-_END = regex.compile(r"(?:[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}\"']{0,3}\s+|[。！？][\p{Pe}\p{Pf}]{0,3})(?=\S)")
+_END = regex.compile(f"(?:[{SENTENCE_END}]{_CLOSING}\\s+|[。！？]{_CLOSING})(?=\\S)")
 _TAB = regex.compile(r"(?<=\S)[^\S\t]*+\t\s*+(?=\S)")
 _LAST_WORD = regex.compile(r"[\w.]{0,20}$")
 
