@@ -51,7 +51,7 @@ class Timed(NamedTuple):
 
 
 def ours(model: Path, length: int, **options: Any) -> Translate:
-    fixed = {"max_len_a": 0, "max_len_b": length, "margin": float("inf")} if length else {}
+    fixed: dict[str, Any] = {"max_len_a": 0, "max_len_b": length, "margin": float("inf")} if length else {}
     translate = Translator.load(model).translate
     return partial(translate, to=DIRECTION.target, source=DIRECTION.source, engine="network", **options, **fixed)
 
@@ -70,7 +70,8 @@ def on_ids(model: Path, search: Callable[[list[list[int]]], list[list[int]]], ba
 
     def translate(lines: list[str]) -> list[str]:
         sources = [frame.source(ids) for ids in vocabulary.encode(lines)]
-        order, output = sorted(range(len(lines)), key=lambda index: len(sources[index])), {}
+        order = sorted(range(len(lines)), key=lambda index: len(sources[index]))
+        output: dict[int, list[int]] = {}
         for start in range(0, len(order), batch):
             chosen = order[start : start + batch]
             output.update(zip(chosen, search([sources[index] for index in chosen]), strict=True))
@@ -113,7 +114,7 @@ def stock_ctranslate2(model: Path, length: int) -> Translate:
     from serumpun.export.huggingface import export_huggingface
 
     if not (converted := model.with_name("stock")).exists():
-        export_huggingface(Model.load(model), *DIRECTION, model.with_name("huggingface"))
+        export_huggingface(Model.load(model), DIRECTION.source, DIRECTION.target, model.with_name("huggingface"), {})
         ctranslate2.converters.TransformersConverter(str(model.with_name("huggingface"))).convert(str(converted))
     symbols = load_spec(model)[1].symbols
     ids = {symbol: index for index, symbol in enumerate(symbols)}

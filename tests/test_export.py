@@ -69,12 +69,12 @@ def test_a_ctranslate2_export_translates_without_torch(demo, tmp_path, quantizat
     options = ["--format", "ctranslate2", "--quantization", quantization, "--to", "ban"]
     serumpun("export", demo / "model", *options, "--out", tmp_path / "fast").ok()
     source = demo / "data" / "test.1.ind.txt"
-    result = serumpun(
-        "translate", tmp_path / "fast", source, "--to", "ban", "--beam", 1, env={"PYTHONPROFILEIMPORTTIME": "1"}
-    )
+    options = ["--to", "ban", "--beam", 1, "--draft-weight", 0]
+    result = serumpun("translate", tmp_path / "fast", source, *options, env={"PYTHONPROFILEIMPORTTIME": "1"})
     expected = Translator.load(demo / "model").translate(lines_of(source), "ban", beam=1, draft_weight=0)
     assert sum(a == b for a, b in zip(result.lines, expected, strict=True)) >= agreement * len(expected)
     assert "| ctranslate2" in result.stderr.replace("  ", "") and "torch" not in result.stderr
     always, *copied = (line.split("\t") for line in lines_of(tmp_path / "fast" / "ctranslate2" / "ban" / "vmap.txt"))
     assert len(copied) > len(always[1].split()) > 100 and "__" not in always[1]
-    serumpun("translate", tmp_path / "fast", "--to", "jav", input="a\n").refused("exported without jav")
+    options = ["--from", "ind", "--to", "jav", "--engine", "network"]
+    serumpun("translate", tmp_path / "fast", *options, input="a\n").refused("exported without jav")

@@ -7,8 +7,9 @@ import torch
 
 from ..core.errors import UserError
 from ..nn.network import Network
+from .lanes import MOST_LANES
 
-_MOST_ON_A_CPU, _MOST_ON_A_GPU = 48_000, 100_000  # tokens. Larger batches gain nothing more
+_MOST_FOR_A_CORE, _MOST_ON_A_GPU = 24_000, 100_000  # tokens. Larger batches gain nothing more
 _CPU_BYTES = 4 * 10**9
 _SHARE_OF_A_GPU = 0.5  # of its free memory, since the estimate is rough
 _COPIES = 3  # a cache is copied as it grows, and logits become log-probabilities
@@ -26,12 +27,13 @@ def find_device(name: str | None) -> torch.device:
 
 def batch_tokens_for(networks: Sequence[Network]) -> int:
     """How many source pieces, times the beam, there is memory for."""
-    device = networks[0].embed_tokens.device
+    device, each = networks[0].embed_tokens.device, sum(map(_bytes_per_token, networks))
     if device.type != "cuda":
-        return max(1, min(_MOST_ON_A_CPU, _CPU_BYTES // sum(map(_bytes_per_token, networks))))
+        cores = min(torch.get_num_threads(), MOST_LANES)
+        return max(1, min(cores * _MOST_FOR_A_CORE, _CPU_BYTES // each))
     free, _ = torch.cuda.mem_get_info(device)
     free += torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)  # which torch holds in reserve
-    return max(1, min(_MOST_ON_A_GPU, int(_SHARE_OF_A_GPU * free) // sum(map(_bytes_per_token, networks))))
+    return max(1, min(_MOST_ON_A_GPU, int(_SHARE_OF_A_GPU * free) // each))
 
 
 def _bytes_per_token(network: Network) -> int:

@@ -125,12 +125,10 @@ def make_draft(
     follows_space = True
     for space, cased, word in zip(*written, strict=True):
         follows_space = follows_space or bool(space)
-        if word.text in PLACEHOLDERS or not masked.shown[word.start]:
-            shown = masked.shown[word.start]
-        else:
-            shown = masker.readable(word.text if masker.vocabulary.lowercase else cased)
+        shown = _shown(masked, word, cased, masker)
         slot = [Option(word, masker.encode(shown, follows_space))]
-        if word.alternatives and word.start not in settled and masked.shown[word.start] and (shown or not word.text):
+        can_be_judged = masked.shown[word.start] and (shown or not word.text)
+        if word.alternatives and can_be_judged and word.start not in settled:
             is_spaced = follows_space or (not word.text and bool(masked.sentence.spaces[word.start]))
             slot += _other_options(masked, Choice(word, behind[word.start]), is_spaced, masker, target)
         slots.append(slot)
@@ -138,8 +136,15 @@ def make_draft(
     return Draft(slots, settled)
 
 
+def _shown(masked: Masked, word: Word, cased: str, masker: Masker) -> str:
+    """A word of the draft as the network sees it. It is hidden if its source is."""
+    if word.text in PLACEHOLDERS or not masked.shown[word.start]:
+        return masked.shown[word.start]
+    return masker.readable(word.text if masker.vocabulary.lowercase else cased)
+
+
 def _is_settled(masked: Masked, word: Word, given: Container[str]) -> bool:
-    """A name, which a small network would translate or break, or a word that it is too old to know was given."""
+    """A name, which a small network would translate or break, or a word that people gave after the training."""
     if masked.sentence.capitals.get(word.start) is Capital.NAME:
         return True
     return bool(given) and is_word(word.text) and all(part in given for part in word.text.split())

@@ -3,12 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
-
-import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from ..core.directions import ZERO_SHOT, Direction
 from ..core.layout import MOST_AROUND, Frame
@@ -17,37 +13,17 @@ from ..core.vocabulary import Vocabulary
 from ..engine import Progress, Word
 from ..lexicon.lexicons import Lexicons
 from ..text.orthography import Orthography
-from ..text.protected import PLACEHOLDERS
 from ..text.sentence import Sentence
-from ..text.words import is_word
 from ..text.writing import write
-from .draft import Draft, Revision, make_draft
+from .draft import make_draft
 from .masking import Masked, Masker
-from .options import CAUTIOUS_WEIGHT, Hypothesis, Request, Search, SearchOptions
+from .options import Request, Search, SearchOptions
+from .ranking import Part, Ranker, Translation
 from .splitting import split_long
-from .unmasking import Unmasker
 
 logger = logging.getLogger(__name__)
 _TAGS_AND_SLACK = 8  # pieces that a sentence takes in a batch beyond its own
 GivenWords = Callable[[Direction], Container[str]]
-
-
-class Translation(NamedTuple):
-    words: list[Word]
-    score: float = 0.0  # the log-probability for each piece, less the cost of leaving the draft
-    log_probs: Sequence[float] = ()  # of the pieces that the network wrote, if it wrote freely
-    cut_off: bool = False
-
-
-@dataclass
-class Part:
-    """A line, or as much of a long one as the network takes at once."""
-
-    masked: Masked
-    direction: Direction
-    request: Request
-    draft: Draft | None = None
-    hypotheses: Sequence[Hypothesis] = ()  # of a free search
 
 
 class NetworkEngine:
@@ -64,8 +40,7 @@ class NetworkEngine:
         self._given_words = given_words
         self.is_cased = not vocabulary.lowercase
         self._masker = Masker(vocabulary, min(spec.longest_source, spec.shape.positions - MOST_AROUND))
-        self._unmasker = Unmasker(self._masker)
-        self._rng = np.random.default_rng()
+        self._ranker = Ranker(self._masker)
 
     def orthography(self, language: str) -> Orthography:
         return self.lexicons.orthography(language) if self.lexicons else Orthography()
@@ -112,7 +87,7 @@ class NetworkEngine:
         """`nbest` for several draft weights, from one draft and one search."""
         if options.seed is not None and options.sampling:
             self.search.seed(options.seed % 2**32)
-            self._rng = np.random.default_rng(options.seed % 2**32)
+            self._ranker.seed(options.seed % 2**32)
         lines = self._prepare(sentences, directions, replace(options, draft_weight=max(weights)))
         parts = list(chain.from_iterable(lines))
         done = 0
@@ -122,10 +97,7 @@ class NetworkEngine:
             if progress:
                 progress(len(lines) * (done + len(batch)) // len(parts) - len(lines) * done // len(parts))
             done += len(batch)
-        return {
-            weight: [_join(line, [self._ranked(part, weight, options) for part in line]) for line in lines]
-            for weight in weights
-        }
+        return {weight: [self._ranker(line, weight, options) for line in lines] for weight in weights}
 
     # Before the network
 
@@ -133,26 +105,25 @@ class NetworkEngine:
         self, sentences: Sequence[Sentence], directions: Sequence[Direction], options: SearchOptions
     ) -> list[list[Part]]:
         """The parts of each sentence, with their drafts."""
-        lines = [
-            [Part(masked, way, self._request(masked, way, options)) for masked in split_long(sentence, self._masker)]
-            for sentence, way in zip(sentences, directions, strict=True)
-        ]
-        by_direction = defaultdict(list)
-        for part in chain.from_iterable(lines):
-            by_direction[part.direction].append(part)
+        lines: list[list[Part]] = []
+        by_direction: dict[Direction, list[Part]] = defaultdict(list)
+        for sentence, direction in zip(sentences, directions, strict=True):
+            parts = [self._part(masked, direction, options) for masked in split_long(sentence, self._masker)]
+            lines.append(parts)
+            by_direction[direction] += parts
         for direction, parts in by_direction.items():
             if self.lexicons and self.drafts(direction, options):
                 offered = self.lexicons.choices([part.masked.sentence for part in parts], direction)
-                target = self.orthography(direction.target)
                 given = self._given_words(direction) if self._given_words else ()
                 for part, choices in zip(parts, offered, strict=True):
-                    part.draft = make_draft(part.masked, choices, self._masker, target, given)
+                    part.draft = make_draft(part.masked, choices, self._masker, part.target, given)
         return lines
 
-    def _request(self, masked: Masked, direction: Direction, options: SearchOptions) -> Request:
+    def _part(self, masked: Masked, direction: Direction, options: SearchOptions) -> Part:
         frame = self.spec.layout.frame(self.vocabulary, *direction)
         limit = int(options.max_len_a * len(masked.ids) + options.max_len_b)
-        return Request(masked.ids, frame, max(1, min(limit, self._room(frame))))
+        request = Request(masked.ids, frame, max(1, min(limit, self._room(frame))))
+        return Part(masked, request, self.orthography(direction.target))
 
     def _room(self, frame: Frame) -> int:
         """For the pieces of a translation."""
@@ -180,48 +151,10 @@ class NetworkEngine:
             draft.log_probs = log_probs
 
     def _search_freely(self, parts: list[Part], weight: float, options: SearchOptions) -> None:
-        free = [part for part in parts if _needs_search(part, weight, options) and any(map(is_word, part.masked.shown))]
+        free = [part for part in parts if part.needs_search(weight, options)]
         if free:
             for part, hypotheses in zip(free, self.search([part.request for part in free], options), strict=True):
                 part.hypotheses = hypotheses
-
-    # After the network
-
-    def _ranked(self, part: Part, weight: float, options: SearchOptions) -> list[Translation]:
-        """The best of the draft's revisions and of the network's own hypotheses, which pay for each edit to those."""
-        revisions = part.draft.revisions(weight, options, self._rng) if part.draft and weight else []
-        scored: list[tuple[float, Revision | Hypothesis]] = [
-            (options.normalised(revision.total, len(revision.ids)), revision) for revision in revisions
-        ]
-        for found in part.hypotheses if _needs_search(part, weight, options) else ():
-            edits = min((Levenshtein.distance(found.ids, revision.ids) for revision in revisions), default=0)
-            if edits or not revisions:
-                scored.append((found.score - options.normalised(weight * edits, len(found.ids)), found))
-        if not scored:  # it has no word that the network can read
-            return [Translation(self._unmasker.copy_all(part.masked.sentence))]
-        scored.sort(key=lambda entry: -entry[0])
-        draft = revisions[0].words if revisions else []
-        return [self._translation(part, found, score, draft) for score, found in scored[: options.nbest]]
-
-    def _translation(self, part: Part, found: Revision | Hypothesis, score: float, draft: list[Word]) -> Translation:
-        if isinstance(found, Revision):
-            return Translation(self._cased(part, found.words), score)
-        words = self._unmasker(part.masked, found, self.orthography(part.direction.target), draft)
-        if draft and part.draft:
-            words = _with_settled(
-                words, [word for word in self._cased(part, draft) if word.start in part.draft.settled]
-            )
-        return Translation(words, score, found.log_probs, found.cut_off)
-
-    def _cased(self, part: Part, words: list[Word]) -> list[Word]:
-        """The lexicons write in lower case, and an engine that is cased may not."""
-        if not self.is_cased:
-            return words
-        written = write(part.masked.sentence, words, self.orthography(part.direction.target))
-        return [
-            word if word.text in PLACEHOLDERS else word._replace(text=text)
-            for word, text in zip(written.words, written.texts, strict=True)
-        ]
 
     # Plain text, for the commands that have no memory or glossary to consult
 
@@ -235,36 +168,3 @@ class NetworkEngine:
 def report_cut_off(found: list[Translation]) -> None:
     if cut_off := sum(translation.cut_off for translation in found):
         logger.warning(f"{cut_off} of {len(found)} translations reached the length limit and were ended there")
-
-
-def _needs_search(part: Part, weight: float, options: SearchOptions) -> bool:
-    """At a cautious weight, free output would not beat a draft, and only fills up an n-best list."""
-    return not part.draft or weight < CAUTIOUS_WEIGHT or (not options.sampling and part.draft.ways < options.nbest)
-
-
-def _with_settled(words: list[Word], settled: list[Word]) -> list[Word]:
-    """Put each of the draft's settled words in place of all that the network made of the same source."""
-    waiting = {word.start: word for word in settled}
-    places, kept = set(waiting), []
-    for word in words:
-        if word.start not in places or not is_word(word.text):
-            kept.append(word)
-        elif word.start in waiting:
-            kept.append(waiting.pop(word.start)._replace(space=word.space))
-    return kept
-
-
-def _join(parts: list[Part], found: list[list[Translation]]) -> list[Translation]:
-    """The translations of a line from those of its parts, rank by rank."""
-    if len(parts) == 1:
-        return found[0]
-    joined = []
-    for rank in range(max(map(len, found))):
-        ranked = [own[min(rank, len(own) - 1)] for own in found]
-        words, offset = [], 0
-        for part, translation in zip(parts, ranked, strict=True):
-            words += [word._replace(start=word.start + offset, end=word.end + offset) for word in translation.words]
-            offset += len(part.masked.sentence)
-        score = sum(translation.score for translation in ranked) / len(ranked)
-        joined.append(Translation(words, score, cut_off=any(translation.cut_off for translation in ranked)))
-    return joined

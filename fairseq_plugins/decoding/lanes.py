@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 Result = TypeVar("Result")
-_MOST_LANES = 4  # more would wait for the interpreter's lock
+MOST_LANES = 4  # more would wait for the interpreter's lock
 _LEAST_SENTENCES = 24  # in a lane
 _COST_EXPONENT = 1.2  # a sentence's cost grows a little faster than its length
 
@@ -17,7 +17,7 @@ _COST_EXPONENT = 1.2  # a sentence's cost grows a little faster than its length
 def in_lanes(work: Callable[[Sequence[int]], list[Result]], sizes: list[int], device: torch.device) -> list[Result]:
     """A result for each sentence, from `work`, which is given the rows of one lane in their order."""
     threads = torch.get_num_threads()
-    count = min(threads, _MOST_LANES, len(sizes) // _LEAST_SENTENCES)
+    count = min(threads, MOST_LANES, len(sizes) // _LEAST_SENTENCES)
     if count < 2 or device.type != "cpu":
         return work(range(len(sizes)))
     lanes = _equal_shares(sizes, count)

@@ -12,8 +12,9 @@ from ..core.errors import UserError
 from ..core.files import write_lines
 from ..core.vocabulary import EOS, Vocabulary
 from ..data.pairs import Example, PairDataset
-from ..decoding.engine import NetworkEngine, Translation
+from ..decoding.engine import NetworkEngine
 from ..decoding.options import SearchOptions
+from ..decoding.ranking import Translation
 
 _UNSUPPORTED = (
     *("constraints", "prefix_size", "print_alignment", "no_repeat_ngram_size", "lm_path", "match_source_len"),

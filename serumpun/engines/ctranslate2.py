@@ -118,7 +118,7 @@ class Ctranslate2Search:
         log_probs = (result.log_probs[len(forced) :] for result in results)
         found = []
         for _, own in sentences:
-            by_number = {}
+            by_number: dict[int, list[float]] = {}
             for sentence, values in zip(own, log_probs, strict=False):
                 by_number |= {number: values[span] for number, span in sentence.spans.items()}
             found.append([by_number[number] for number in range(len(by_number))])
