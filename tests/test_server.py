@@ -4,7 +4,9 @@ import io
 import json
 import shutil
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import docx
 import pytest
@@ -14,6 +16,7 @@ from serving import FIRST, SECOND, Server, with_alternatives
 
 from serumpun import Translator
 from serumpun.server.app import create_app
+from serumpun.server.batching import Batcher
 
 PAIR = {"source": "id", "target": "jv"}
 
@@ -154,6 +157,23 @@ def test_the_download_has_what_was_typed_with_the_formatting_on_its_words(own_co
         assert draft() == expected
     client.delete(job)
     assert client.get("/desk").json == [] and client.get(job).status_code == 404
+
+
+def test_requests_that_share_a_batch_get_their_own_answers_and_errors():
+    batches = []
+
+    def translate_in_detail(texts, to, source):
+        batches.append(texts)
+        time.sleep(0.02)  # while the others arrive
+        return [f"{to} {int(text)}" for text in texts]
+
+    batcher = Batcher(SimpleNamespace(translate_in_detail=translate_in_detail))
+    requests = [([str(number)] * number, "jav" if number % 2 else "sun") for number in (0, 1, 2, 3, 4, 5, 250)]
+    with ThreadPoolExecutor(8) as pool:
+        answers = [pool.submit(batcher.translate, texts, to, "ind") for texts, to in [*requests, (["x"], "jav")]]
+    assert isinstance(answers.pop().exception(), ValueError)
+    assert [answer.result() for answer in answers] == [[f"{to} {text}" for text in texts] for texts, to in requests]
+    assert any(len(set(batch)) > 1 for batch in batches) and max(map(len, batches)) < 250
 
 
 @pytest.mark.slow

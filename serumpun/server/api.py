@@ -18,8 +18,9 @@ from ..documents import FORMATS
 from ..documents.html import fragment
 from ..translation import Translation
 from ..translator import Translator
+from .batching import Batcher
 from .fields import field, number_field, text_field, texts_field
-from .files import File, translate_in_turns
+from .files import File
 from .limits import MAX_ALTERNATIVES, MAX_CHARACTERS, MAX_UPLOAD
 
 _SAMPLE = 5000  # characters that are enough to tell a language by
@@ -37,8 +38,9 @@ def short_code(language: str) -> str:
 
 
 class Api:
-    def __init__(self, translator: Translator, needs_key: bool) -> None:
+    def __init__(self, translator: Translator, batcher: Batcher, needs_key: bool) -> None:
         self._translator = translator
+        self._batcher = batcher
         self._needs_key = needs_key
         self._files: dict[str, File] = {}
         self._files_lock = threading.Lock()
@@ -75,7 +77,7 @@ class Api:
         source: str | None = label
         if label.lower() == "auto":
             source, answer["detectedLanguage"] = self._detected(lines, target)
-        translations = translate_in_turns(self._translator, lines, target, source)
+        translations = self._batcher.translate(lines, target, source)
         if document:
             answer["translatedText"] = document.written(translations)[0]
         else:
@@ -99,9 +101,7 @@ class Api:
         target = find_language(text_field("target"), self._translator.languages)
         document = file.open()
         source = self._detected(document.texts, target)[0] if label.lower() == "auto" else label
-        translated = file.translated(
-            document, translate_in_turns(self._translator, document.texts, target, source), target
-        )
+        translated = file.translated(document, self._batcher.translate(document.texts, target, source), target)
         secret = secrets.token_urlsafe()
         with self._files_lock:
             while sum(len(kept.stored) for kept in self._files.values()) > _KEPT_BYTES:

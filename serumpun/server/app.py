@@ -15,13 +15,14 @@ from fairseq_plugins.core.errors import UserError, explanation
 
 from ..translator import Translator
 from .api import Api
+from .batching import Batcher
 from .desk import Desk
 from .guard import add_headers, check_request, is_loopback
 from .limits import MAX_BODY, MAX_UPLOAD
 from .store import Store
 
 logger = logging.getLogger(__name__)
-_THREADS = 8
+_THREADS = 16  # most of them wait for a batch
 # Up to here a body is read to its end and refused in JSON. Past it, the connection is closed on its header.
 _MAX_RECEIVED = 4 * MAX_UPLOAD
 
@@ -35,8 +36,9 @@ def create_app(translator: Translator, desk_folder: Path, key: str | None = None
     app.before_request(partial(check_request, key))
     app.after_request(add_headers)
     app.register_error_handler(Exception, _as_json)
-    app.register_blueprint(Api(translator, needs_key=bool(key)).blueprint())
-    app.register_blueprint(Desk(translator, Store(desk_folder)).blueprint())
+    batcher = Batcher(translator)
+    app.register_blueprint(Api(translator, batcher, needs_key=bool(key)).blueprint())
+    app.register_blueprint(Desk(translator, batcher, Store(desk_folder)).blueprint())
 
     @app.get("/")
     def page() -> Response:

@@ -13,8 +13,9 @@ from fairseq_plugins.core.languages import find_language
 from ..translation import Translation
 from ..translator import Translator
 from .api import short_code
+from .batching import Batcher
 from .fields import field, number_field, text_field
-from .files import File, translate_in_turns
+from .files import File
 from .limits import MAX_SENTENCES
 from .sentences import as_translation, joined, sentences_of
 from .store import Job, Row, Store
@@ -25,8 +26,9 @@ _ROW = "/<job>/<int(max=999999):number>"
 
 
 class Desk:
-    def __init__(self, translator: Translator, store: Store) -> None:
+    def __init__(self, translator: Translator, batcher: Batcher, store: Store) -> None:
         self._translator = translator
+        self._batcher = batcher
         self._store = store
         self._changing_a_row = threading.Lock()
 
@@ -91,7 +93,7 @@ class Desk:
         return list(map(_for_the_page, self._translate(self._store.job(job), [row.source for row in rows])))
 
     def _translate(self, job: Job, sentences: list[str]) -> list[Translation]:
-        return translate_in_turns(self._translator, sentences, job.target, job.source)
+        return self._batcher.translate(sentences, job.target, job.source)
 
     def download(self, job: str) -> Response:
         """With all that was typed, confirmed or not, and with today's drafts for the rest."""

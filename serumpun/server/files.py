@@ -14,10 +14,8 @@ from fairseq_plugins.core.errors import UserError
 from ..documents import FORMATS, is_document, open_document
 from ..documents.document import Document
 from ..translation import Translation
-from ..translator import Translator
 from .limits import MAX_DOCUMENT
 
-_BATCH = 100  # texts, after which other requests get their turn
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f<>:"|?*]')
 
 
@@ -57,8 +55,3 @@ class File(NamedTuple):
     def as_download(self) -> Response:
         """Never as a page, since an HTML document's scripts would then run as this server's own."""
         return send_file(io.BytesIO(self.stored), "application/octet-stream", True, self.name)
-
-
-def translate_in_turns(translator: Translator, texts: Sequence[str], to: str, source: str | None) -> list[Translation]:
-    batches = [texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH)] or [[]]
-    return [translation for batch in batches for translation in translator.translate_in_detail(batch, to, source)]
