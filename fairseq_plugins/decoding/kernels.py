@@ -8,12 +8,21 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.errors import UserError
+from ..core.spec import Shape
 from ..nn.linear import Linear, project
 from ..nn.network import Network
-from ..nn.precision import automatic_precision, has_fast_bf16
+from ..nn.precision import has_fast_bf16
 
 Product = Callable[[Tensor], Tensor]  # (rows, inputs) to (rows, outputs)
+_LEAST_WIDTH_FOR_BF16 = 512  # a narrower network's search spends most of its time outside the products
 _SMALL_WEIGHT, _FEW_ROWS = 200_000, 16  # below both, calling oneDNN costs more than it saves
+
+
+def cpu_precision(asked: str, shape: Shape) -> str:
+    if asked != "auto":
+        return asked
+    is_faster = shape.embed_dim >= _LEAST_WIDTH_FOR_BF16 and has_fast_bf16(torch.device("cpu"))
+    return "bf16" if is_faster else "fp32"
 
 
 def freeze(network: Network, precision: str) -> Product:
@@ -22,8 +31,7 @@ def freeze(network: Network, precision: str) -> Product:
         if precision not in ("auto", "fp32"):
             raise UserError(f"Decoding in {precision} is for a CPU. Leave out --precision, or add --device cpu.")
         return output_layer(network)
-    if precision == "auto":
-        precision = automatic_precision(False, network.spec.shape)
+    precision = cpu_precision(precision, network.spec.shape)
     for module in network.modules():
         if isinstance(module, Linear) and not any(module.children()):  # such as an adapter
             module.forward = _product(module.weight, module.bias, precision)  # type: ignore[method-assign,assignment]

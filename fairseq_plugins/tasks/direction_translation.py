@@ -23,6 +23,7 @@ from ..data.epochs import Epochs
 from ..data.pairs import PairDataset, Pairs, fill_last_round, share_batches
 from ..data.sampling import direction_sizes
 from ..decoding.engine import NetworkEngine, report_cut_off
+from ..decoding.kernels import cpu_precision
 from ..decoding.options import SearchOptions
 from ..decoding.search import NetworkSearch
 from ..models import cll_mbart  # noqa: F401
@@ -192,9 +193,7 @@ class DirectionTranslationTask(FairseqTask):
                 "or --draft-weight 0 for the network alone."
             )
         options = search_options(args, self.cfg.draft_weight, self.cfg.beam_margin)
-        precision = "fp32" if self.on_gpu else self.precision
-        if precision == "auto":
-            precision = automatic_precision(self.on_gpu, self.spec.shape)
+        precision = "fp32" if self.on_gpu else cpu_precision(self.precision, self.spec.shape)
         log_device(self.on_gpu, self.workers, precision)
         return Generator(self._engine(NetworkSearch(models)), replace(options, precision=precision))
 
