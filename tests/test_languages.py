@@ -68,6 +68,7 @@ def test_regions_in_a_translation_memory(tmp_path):
     assert read(memory("en pt-BR pt-PT")) == [(["eng", "por_BR", "por_PT"], [("in en", "in pt-BR", "in pt-PT")])]
     with pytest.raises(UserError, match="por_BR and por_PT"):
         read(memory("en pt-BR pt-PT"), languages=("eng", "por"))
+    assert read(memory("en-ID bhp-ID"))[0][0] == ["eng", "bhp"]
     assert read(memory("en id", "en id-ID")) == [(["eng", "ind"], [("in en", "in id"), ("in en", "in id-ID")])]
 
 

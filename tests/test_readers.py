@@ -170,6 +170,7 @@ REFUSED = {
     "alone.ind": ("a\n", "no translation"),
     "notes.txt": ("a\n", "Cannot tell the language"),
     "cut.csv.gz": (gzip.compress(table(ROWS).encode())[:-20], "cut short"),
+    "cut.xls": (b"\x09\x08\x10\x00\x00\x06\x05\x00" + bytes(14), "damaged"),
     "cut.xlsx": ("not a workbook", "damaged"),
     "escape.zip": (zipped(**{"../a.ind": "a", "a.jav": "b"}), "points outside"),
     "bomb.zip": (zipped(**{"a.ind": bytes(11 * 10**7)}), "above the limit"),

@@ -98,7 +98,7 @@ def _is_two_words(label: str, code: Code) -> bool:
         return False
     if parts[1].lower() in _EVERYDAY:
         return True
-    if parts[1].islower() and parts[2].isupper() and parts[2] != "ID":
+    if parts[1].islower() and parts[2].isupper():
         return False
     is_spoken_there = code.region and langcodes.Language.get(str(code)).speaking_population()
     return not is_spoken_there

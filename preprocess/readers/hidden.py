@@ -1,5 +1,6 @@
 """Which rows and columns of a workbook's sheets are hidden. The libraries that stream their cells do not say."""
 
+import io
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import IO
@@ -68,13 +69,11 @@ def hidden_in_ods(content: IO[bytes]) -> list[Hidden]:
 
 def hidden_in_xls(content: bytes) -> list[Hidden]:
     """For each sheet, in order."""
-    import io
-
     import xlrd
 
     try:
         book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
-    except (xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
+    except Exception as error:  # on a damaged file, xlrd fails with whatever it trips over
         raise ValueError(error) from None
     sheets = []
     for sheet in book.sheets():
