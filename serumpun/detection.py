@@ -1,8 +1,8 @@
 """Telling which language a line is in, and whether it needs translating at all."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from fairseq_plugins.core.directions import Direction
@@ -21,25 +21,29 @@ if TYPE_CHECKING:
 _CLEAR_LEAD, _OVERWHELMING_LEAD = 2.0, 6.0
 _CLEAR_LEAD_PER_WORD = 0.2  # so that a long line which only quotes the target is still translated
 _SURE, _LEAST_WORDS = 0.95, 4  # what fastText must give the target, in a model with no lexicons
+_CACHED_CHUNKS = 100_000
 
 
 class WordIdentifier:
-    """Goes by the words that the lexicons have seen."""
+    """Goes by the words that the lexicons have seen and, where those do not settle it, by the others' spelling."""
 
     def __init__(self, lexicons: Lexicons) -> None:
         self.lexicons = lexicons
-        self.counts = {language: lexicons.word_counts(language) for language in lexicons.languages}
-        self.sizes = {language: sum(counts.values()) + 1 for language, counts in self.counts.items()}
+        self._counts = cache(lexicons.word_counts)
+        self._evidence = cache(self._evidence_between)
 
-    def _words(self, line: str, language: str) -> list[str]:
-        return list(filter(is_word, tokeniser(self.lexicons.orthography(language)).words(line)))
+    def _words(self, text: str, language: str) -> list[str]:
+        return list(filter(is_word, tokeniser(self.lexicons.orthography(language)).words(text)))
 
     def chances(self, lines: Sequence[str]) -> list[list[tuple[str, float]]]:
         """For each line, the languages with their chances, the likeliest first."""
-        return list(map(self._chances, lines))
+        return [self._chances(line, self.lexicons.languages) for line in lines]
 
-    def _chances(self, line: str) -> list[tuple[str, float]]:
-        scores = {name: self.lexicons.log_likelihood(self._words(line, name), name) for name in self.counts}
+    def _chances(self, line: str, languages: Sequence[str]) -> list[tuple[str, float]]:
+        first, *rest = line.split() or [""]
+        ordinary = [chunk for chunk in rest if chunk == chunk.lower()]  # names are spelt in any way
+        text = " ".join([first, *(ordinary or rest)])
+        scores = {name: self.lexicons.log_likelihood(self._words(text, name), name) for name in languages}
         best = max(scores.values())
         odds = {language: math.exp(score - best) for language, score in scores.items()}
         total = sum(odds.values())
@@ -47,25 +51,41 @@ class WordIdentifier:
 
     def identify(self, lines: Sequence[str]) -> list[str]:
         """A blank line is in no language."""
-        return [self._chances(line)[0][0] if line.strip() else "" for line in lines]
+        return [self.likeliest(line, self.lexicons.languages) if line.strip() else "" for line in lines]
 
-    def is_clearly_in(self, line: str, target: str, other: str, least_lead: float) -> bool:
-        """Whether it is in `target` rather than in `other`. Words that both have, or neither, count for nothing.
+    def likeliest(self, line: str, languages: Sequence[str]) -> str:
+        leader, *others = languages
+        close = []
+        for other in others:
+            lead = self.lead(line, leader, other)
+            if abs(lead) < _OVERWHELMING_LEAD:
+                close += [leader, other]
+            leader = leader if lead >= 0 else other
+        return self._chances(line, list(dict.fromkeys([leader, *close])))[0][0] if close else leader
 
-        So do words that are too rare for the smaller of the two corpora to have shown them. Otherwise every
+    def lead(self, line: str, language: str, other: str) -> float:
+        """By how many nats the words of a line favour `language` over `other`."""
+        return sum(map(self._evidence(language, other), line.split()))
+
+    def _evidence_between(self, language: str, other: str) -> Callable[[str], float]:
+        """Words that both languages have, or neither, count for nothing.
+
+        Nor do those that are too rare for the smaller of the two corpora to have shown them. Otherwise every
         learned word would speak for the language with more text.
         """
-        if not {target, other} <= self.counts.keys():
-            return False
-        in_target, in_other = self.counts[target], self.counts[other]
-        target_size, other_size = self.sizes[target], self.sizes[other]
-        floor = 1 / min(target_size, other_size)
-        words = self._words(line, target)
-        lead = sum(
-            math.log((in_target.get(word, 0) / target_size + floor) / (in_other.get(word, 0) / other_size + floor))
-            for word in words
-        )
-        return lead >= max(least_lead, _CLEAR_LEAD_PER_WORD * len(words))
+        counts, other_counts = self._counts(language), self._counts(other)
+        size, other_size = sum(counts.values()) + 1, sum(other_counts.values()) + 1
+        floor = 1 / min(size, other_size)
+
+        @lru_cache(_CACHED_CHUNKS)
+        def of_chunk(chunk: str) -> float:
+            words = [chunk] if chunk.isalpha() and chunk.islower() else self._words(chunk, language)
+            return sum(
+                math.log((counts.get(word, 0) / size + floor) / (other_counts.get(word, 0) / other_size + floor))
+                for word in words
+            )
+
+        return of_chunk
 
 
 class Detector:
@@ -75,10 +95,17 @@ class Detector:
         self.model, self.knowledge = model, knowledge
 
     @cached_property
-    def identifier(self) -> "WordIdentifier | Identifier":
+    def _knows_all_words(self) -> bool:
         lexicons = self.knowledge.lexicons
-        has_all = lexicons and set(self.knowledge.languages) <= set(lexicons.languages)
-        return WordIdentifier(lexicons) if lexicons and has_all else self.model.identifier()
+        return bool(lexicons and set(self.knowledge.languages) <= set(lexicons.languages))
+
+    @cached_property
+    def identifier(self) -> "WordIdentifier | Identifier":
+        if self.knowledge.lexicons and self._knows_all_words:
+            return WordIdentifier(self.knowledge.lexicons)
+        from .evaluation.identifier import Identifier
+
+        return Identifier.load(self.model.folder)
 
     def sources(self, lines: Sequence[str], possible: Sequence[str], target: str, is_named: bool) -> list[str]:
         """Which of `possible` each line is in. It is `target` for one that is to be left as it is."""
@@ -89,7 +116,7 @@ class Detector:
         return [self._source(line, possible, target, is_named) if line else target for line in lines]
 
     def _can_help(self, is_named: bool) -> bool:
-        if self.knowledge.lexicons:
+        if self._knows_all_words:
             return True
         # An imported network has no identifier. Asking for one gives the message that it needs --from.
         needs_source = bool(self.model.spec and self.model.spec.layout.source_tag)
@@ -100,13 +127,10 @@ class Detector:
         if remembered := [language for language in possible if key in memory[Direction(language, target)]]:
             return remembered[0]
         if isinstance(identifier, WordIdentifier):
-            source = possible[0] if len(possible) == 1 else _likeliest(identifier.chances([line])[0], possible)
-            lead = _OVERWHELMING_LEAD if is_named else _CLEAR_LEAD
-            return target if identifier.is_clearly_in(line, target, source, lead) else source
+            source = identifier.likeliest(line, possible)
+            needed = max(_OVERWHELMING_LEAD if is_named else _CLEAR_LEAD, _CLEAR_LEAD_PER_WORD * key.count(" "))
+            return target if identifier.lead(line, target, source) >= needed else source
         (chances,) = identifier.chances([line])
-        is_sure = not is_named and dict(chances).get(target, 0) > _SURE and len(line.split()) >= _LEAST_WORDS
-        return target if is_sure else _likeliest(chances, possible)
-
-
-def _likeliest(chances: list[tuple[str, float]], possible: Sequence[str]) -> str:
-    return next((language for language, _ in chances if language in possible), possible[0])
+        if dict(chances).get(target, 0) > _SURE and len(line.split()) >= _LEAST_WORDS:
+            return target
+        return next((language for language, _ in chances if language in possible), possible[0])

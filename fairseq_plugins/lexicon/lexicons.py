@@ -101,7 +101,7 @@ class Lexicons:
         kinds = len(model.counts.ids) + 1  # Witten and Bell: each was new once
         spelt = self._settled.character_model(language).log_probabilities(Letters(units)) + np.log(kinds)
         return float(
-            (np.logaddexp(np.log(counts + 1e-300, dtype=float), spelt) - np.log(model.counts.total + kinds)).sum()
+            (np.logaddexp(np.log(counts.astype(float) + 1e-300), spelt) - np.log(model.counts.total + kinds)).sum()
         )
 
     # Translating
