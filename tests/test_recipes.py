@@ -217,3 +217,41 @@ def test_a_missing_test_set_stops_the_run_before_training(corpus, tmp_path):
         "no pairs for mad-sun"
     )
     assert not (tmp_path / "run" / "checkpoints").exists()
+
+
+def planned_runs(name, tmp_path, *options):
+    """The folders that a grid would score and those that it would report, with stages that only note their words."""
+    script = f"""#!/bin/sh
+    case "$1 $2" in
+      "recipe-tool stage") printf '%s\\n' "$*" >>"{tmp_path}/stages" ;;
+      "recipe-tool settings" | "recipe-tool require-pairs" | "recipe-tool gather-hypotheses") ;;
+      *) exec "{BIN}/serumpun" "$@" ;;
+    esac"""
+    write(tmp_path / "bin" / "serumpun", script).chmod(0o755)
+    for table in ("comparison.md", "comparison-by-direction.md"):
+        write(tmp_path / "work" / "tables" / table, "| System |\n")
+    (tmp_path / "work" / ".stages").mkdir()
+    recipe(name, "--work", tmp_path / "work", *options, env={"SERUMPUN_BIN": str(tmp_path / "bin")}).ok()
+    stages = "\n".join(lines_of(tmp_path / "stages"))
+    scored = re.findall(r"serumpun score --hyp \S+/runs/(\S+)/hyp", stages)
+    return scored, re.findall(r"/runs/(\S+)", stages.partition("serumpun report")[2])
+
+
+@pytest.mark.slow
+def test_the_second_papers_grid_has_the_rows_of_its_tables(corpus, tmp_path):
+    options = ["--data", corpus, *"--languages mad,ind,sun,jav --strategy all --jobs 2".split()]
+    scored, reported = planned_runs("ccmatrix", tmp_path, *options)
+    assert sorted(scored) == sorted(reported)
+    assert reported == [
+        *"onedirect oneconcat multdirect multdirect+each multpart multpart+joint multpart+each".split(),
+        *"multfull-id-ms multfull-id-ms+joint multfull-ms-id multfull-ms-id+joint".split(),
+        *"multfull multfull+joint multfull+each".split(),
+    ]
+
+
+@pytest.mark.slow
+def test_the_ablation_has_each_method_in_each_setup(corpus, tmp_path):
+    scored, _ = planned_runs("ablation", tmp_path, "--data", corpus, "--pretrained", "some/model")
+    methods, setups = ("base", "tlp", "cll", "cll+tlp"), ("centred", "perimeter")
+    assert {f"{setup}-{method}-seed1" for setup in setups for method in methods} < set(scored)
+    assert len(set(scored)) == 16 and {"perimeter-cll-seed3", "centred-base-plain-seed1"} < set(scored)
