@@ -157,7 +157,7 @@ def common(corpus, data):
 
 def test_the_network_picks_each_word_of_a_draft(data, common):
     a, b, c, d, e, f, g = common[:7]
-    behind = {a: {d: 0.5, e: 0.1}, b: {f: 0.2}, c: {g: 0.6, "": 0.7}}
+    behind = {a: {d: 0.2, e: 0.05}, b: {f: 0.05}, c: {g: 0.25, "": 0.3}}
     engine = engine_of(data, behind, disliked=f"{a} {e} {c} {g}")
     line = f"Tala {a} {b} 12 {c}."
     assert nbest(engine, line) == [f"Tala {d} {b} 12."] and not engine.search.shown

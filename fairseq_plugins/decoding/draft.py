@@ -22,8 +22,8 @@ from .masking import Masked, Masker
 from .options import Branch, SearchOptions, Tree
 
 # Tuned on NusaX's validation set.
-_NATS_PER_EDIT = 4.0  # a word that the lexicons find this much less likely costs as much as leaving the draft
-_FURTHEST_BEHIND = 0.8  # nats. The network almost never prefers a word that the lexicons like less
+_NATS_PER_EDIT = 1.0  # a word that the lexicons find this much less likely costs as much as leaving the draft
+_FURTHEST_BEHIND = 0.6  # nats. The network almost never prefers a word that the lexicons like less
 _PIECES_AFTER = 1  # which tells whether a word is whole, or can be left out
 
 
