@@ -42,12 +42,16 @@ class Unmasker:
     def __call__(self, masked: Masked, found: Hypothesis, target: Orthography, draft: Sequence[Word]) -> list[Word]:
         """Sources are found through the `draft`, which looks more like the output than the source does, if any."""
         tokens = _without_slips(self._tokens(found, target), masked)
-        sentence = masked.sentence
         if not any(token.text not in masked.stand_ins and any(map(str.isalnum, token.text)) for token in tokens):
-            return self.copy_all(sentence)  # rather than lose every word
+            return self.copy_all(masked.sentence)  # rather than lose every word
         words = _with_sources(tokens, masked, target, draft)
         if found.rivals:
             words = _with_alternatives(words, [self._texts(ids, target) for ids in found.rivals])
+        return self._with_hidden(masked, words)
+
+    def _with_hidden(self, masked: Masked, words: list[Word]) -> list[Word]:
+        """Copy the tokens that the network was not shown, and the spans whose stand-ins it lost."""
+        sentence = masked.sentence
         placed = {word.start for word in words if word.text in PLACEHOLDERS}
         hidden = [
             place
