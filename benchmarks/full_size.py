@@ -6,6 +6,7 @@ TEXT_FILE, of several megabytes, gives the stand-in for IndoBART its 40,000 piec
 subword model is the real one, which XLM-R shares. NLLB's stand-in is that one too, filled up to NLLB's size.
 """
 
+import logging
 import os
 import sys
 import tempfile
@@ -62,6 +63,7 @@ def core_seconds() -> float:
 
 
 def main(nusax: str, text: str, *families: str) -> None:
+    logging.disable(logging.INFO)  # importing fairseq turns every library's messages on
     for family in families or TRAINING:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)

@@ -15,7 +15,7 @@ END
   common_help
 }
 
-data='' strategy=all method=base augment=none beam=1
+data='' strategy=all method=base augment=none beam=''
 parse_options "$@"
 [[ $(head -n 1 "$data/train.tsv" | cut -f 2-5) == $'en\tid\tms\tja'* ]] || die "--data must hold MASSIVE's train.tsv. See --help."
 claim_work
@@ -32,9 +32,9 @@ cut_tables() { # cut_tables MASSIVE OUT
 tables=$work/.stages/massive
 cut_tables "$data" "$tables"
 
-[[ -n $pretrained ]] || max_update=${max_update:-1600}
+[[ -n $pretrained ]] || max_update=${max_update:-1600} beam=${beam:-1}
 options=(${max_update:+--max-update "$max_update"} --strategy "$strategy" --jobs "$jobs" --method "$method")
-options+=(--augment "$augment" --seed "$(IFS=, && echo "${seeds[*]}")" --beam "$beam")
+options+=(--augment "$augment" --seed "$(IFS=, && echo "${seeds[*]}")" ${beam:+--beam "$beam"})
 if [[ -n $pretrained ]]; then
   options+=(--pretrained "$pretrained")
 else

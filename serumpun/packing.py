@@ -18,10 +18,10 @@ from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from fairseq_plugins.nn.weights import (
     Weights,
     build_network,
+    checkpoint_spec,
     network_weights,
     read_checkpoint,
     save_model,
-    validation_bleu,
 )
 
 from .evaluation import tuning
@@ -80,13 +80,9 @@ def pack(
 
 def _read_network(checkpoint: Path, manifest: Manifest) -> tuple[ModelSpec, Weights]:
     state = read_checkpoint(checkpoint)
-    try:
-        spec = ModelSpec.from_json(state["cfg"]["model"]["spec"])
-    except (KeyError, TypeError):
-        raise UserError(f"{checkpoint} is not a cll_mbart checkpoint. See `serumpun import` for others.") from None
+    spec = checkpoint_spec(state, checkpoint)
     if spec.fingerprint != manifest.fingerprint:
         raise UserError(f"{checkpoint} was trained with another vocabulary than {manifest.folder} has.")
-    spec.validation_bleu = validation_bleu(state)
     return spec, network_weights(state["model"])
 
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 import transformers
 from commands import SHARED, lines_of, needs_shared, serumpun, train, write
-from models import saved, weights_in
+from models import LAYOUTS, random_model, saved, weights_in
 from released import NLLB_CODES, encoder_model, m2m100_model, nllb_model, nllb_subwords, subword_model
 from test_import import assert_same_model, logits
 
@@ -17,7 +17,7 @@ from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.errors import UserError
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.core.vocabulary import EOS, UNK
-from fairseq_plugins.nn.weights import read_checkpoint
+from fairseq_plugins.nn.weights import checkpoint_spec, read_checkpoint
 from fairseq_plugins.text.words import normalise
 from serumpun import Translator
 from serumpun.export.ctranslate2 import export_ctranslate2
@@ -189,6 +189,8 @@ def test_an_encoder_gives_the_states_of_transformers(corpus, tmp_path, kind):
     source = torch.tensor([model.spec.layout.frame(model.vocabulary, "ind", "jav").source(ids)])
     assert source.tolist() == [[0, *ids, 2]]
     assert torch.allclose(model.network().encode(source)[0], original(source).last_hidden_state[0], atol=1e-4)
+    with pytest.raises(UserError, match="only an encoder"):
+        Translator.load(saved(model, tmp_path / "model")).translate([SENTENCE], "jav", "ind")
 
 
 def test_an_encoder_learns_to_translate_and_exports(corpus, tmp_path):
@@ -211,3 +213,16 @@ def test_an_encoder_learns_to_translate_and_exports(corpus, tmp_path):
     assert model.spec.shape.encoder_layers == 3 and "embed_source" not in moved and model.spec.unseen == []
     assert isinstance(assert_exports_match(model, "ind", "mad", tmp_path), transformers.BartForConditionalGeneration)
     assert f"was {model.spec.validation_bleu:.2f}" in (tmp_path / "huggingface" / "README.md").read_text()
+
+
+def test_a_run_resumes_with_its_own_tags_and_lora_needs_nothing_new(data, tmp_path):
+    parent = saved(random_model(data, LAYOUTS[1], cll_layers=()), tmp_path / "parent")
+    options = ["--pretrained", parent, "--lora-rank", 2, "--tlp-alpha", 0, "--cll-layers", "none"]
+    options += ["--batch-size", 8, "--disable-validation"]
+    train(data, tmp_path, *options, "--max-update", 1, "--target-tag", "encoder", "--no-source-tag").ok()
+    first = weights_in(tmp_path)
+    train(data, tmp_path, *options, "--max-update", 2).ok()
+    checkpoint = read_checkpoint(tmp_path / "checkpoint_last.pt")
+    assert checkpoint_spec(checkpoint, tmp_path).layout == LAYOUTS[0]
+    changed = {name for name, weight in first.items() if not torch.equal(weight, checkpoint["model"][name])}
+    assert "encoder.layers.0.ffn.fc1.lora.down" in changed and all(".lora." in name for name in changed)

@@ -13,7 +13,7 @@ import torch
 from commands import BIN, ROOT, TINY, execute, fairseq, serumpun, train, write
 from hypothesis import given
 from hypothesis import strategies as st
-from models import same_weights, weights_in
+from models import same_weights, vocabulary_of, weights_in
 
 from fairseq_plugins.core.binary import Sentences
 from fairseq_plugins.core.directions import Direction
@@ -178,8 +178,9 @@ def test_a_direction_without_data_and_another_vocabulary_are_refused(corpus, che
     extra = write(tmp_path / "more.csv", "ind,min\nsatu,ciek\n")
     serumpun("prepare", "--train", corpus / "train.csv", extra, "--out", tmp_path / "data").ok()
     train(tmp_path / "data", tmp_path, *QUICK, "--directions", "jav-min").refused("no train pairs for jav-min")
-    fairseq("generate", tmp_path / "data", "--path", checkpoint).refused("vocabulary")
-    train(tmp_path / "data", tmp_path, *QUICK, "--finetune-from-model", checkpoint).refused("vocabulary")
+    sizes = "vocabulary (506 symbols", f"the data's ({len(vocabulary_of(tmp_path / 'data')):,} symbols"
+    fairseq("generate", tmp_path / "data", "--path", checkpoint).refused(*sizes)
+    train(tmp_path / "data", tmp_path, *QUICK, "--finetune-from-model", checkpoint).refused(*sizes)
 
 
 class Payload:

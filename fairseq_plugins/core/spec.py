@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .directions import ZERO_SHOT, Direction
+from .errors import UserError
 from .files import expecting_our_fields, read_versioned, without_version, write_json
 from .layout import Layout
 from .vocabulary import Vocabulary
@@ -63,6 +64,12 @@ class ModelSpec:
     def untrained_decoder(self) -> bool:
         """Whether this is a pretrained encoder as imported, which cannot translate yet."""
         return self.shape.source_embeddings and not self.directions
+
+    def require_trained(self) -> None:
+        if self.untrained_decoder:
+            raise UserError(
+                f"{self.parent} is only an encoder. Train it first: give a recipe this model as --pretrained."
+            )
 
     def to_json(self) -> str:
         """As checkpoints store it."""

@@ -23,7 +23,15 @@ from ..nn.linear import merge_adapters
 from ..nn.network import Network
 from ..nn.packing import Packing
 from ..nn.trained_rows import TargetRows, TrainedRows
-from ..nn.weights import TRAINING_ONLY, build_network, load_weights, network_weights, read_checkpoint, refuse_subclass
+from ..nn.weights import (
+    TRAINING_ONLY,
+    build_network,
+    checkpoint_spec,
+    load_weights,
+    network_weights,
+    read_checkpoint,
+    refuse_subclass,
+)
 from ..optim.muon import mark_matrices
 from . import fine_tuning
 from .config import ARCHITECTURES, CllMbartConfig, build_spec
@@ -217,10 +225,10 @@ def _architecture(args: Any) -> None:
 
 def _keep_tags_on_resuming(args: Namespace) -> None:
     """A run goes on with its tags where they were, whatever its parent's placement. 0.1.0 had other defaults."""
-    checkpoint = Path(args.save_dir) / args.restore_file
+    checkpoint = Path(args.save_dir) / "checkpoint_last.pt"
     if not (getattr(args, "pretrained", None) and checkpoint.is_file()):
         return
-    layout = ModelSpec.from_json(read_checkpoint(checkpoint)["cfg"]["model"]["spec"]).layout
+    layout = checkpoint_spec(read_checkpoint(checkpoint), checkpoint).layout
     args.target_tag = getattr(args, "target_tag", None) or layout.target_tag
     if not (getattr(args, "source_tag", False) or getattr(args, "no_source_tag", False)):
         args.source_tag, args.no_source_tag = layout.source_tag, not layout.source_tag

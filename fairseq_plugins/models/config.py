@@ -18,6 +18,7 @@ ARCHITECTURES = {
     "cll_mbart_small": Shape(192, 384, 4, 2, 2, positions=512, activation="relu"),
 }
 _ENCODER_SHARE = 0.75  # of a pretrained encoder's layers. The top ones serve its pre-training task, and blur the words
+_NARROWER_WITH_LORA = 4  # as wide as the FFN, each language's layers would take NLLB-600M 1.6 GB to train
 _SHAPE_OPTIONS = {
     "encoder_embed_dim": "embed_dim",
     "encoder_ffn_embed_dim": "ffn_dim",
@@ -47,7 +48,7 @@ class CllMbartConfig(FairseqDataclass):
     attention_dropout: float = option(0.0, "dropout on attention weights")
     activation_dropout: float = option(0.0, "dropout inside FFNs")
     cll_layers: str = option("all", "decoder layers with CLL: all, none, or numbers from 1 such as 1,3")
-    cll_dim: Optional[int] = option(None, "width of a language-specific layer (default: the FFN's)")
+    cll_dim: Optional[int] = option(None, "width of a language-specific layer (default: the FFN's, or 1/4 with LoRA)")
     target_tag: Optional[ChoiceEnum(list(TAG_PLACES))] = option(  # type: ignore[valid-type]
         None, "where the target's tag goes (default: as in the pretrained model, or else encoder)"
     )
@@ -74,7 +75,8 @@ def build_spec(
     spec = ModelSpec(shape, layout, vocabulary.fingerprint, vocabulary.lowercase, symbols=len(vocabulary))
     layers = _parse_layers(cfg.cll_layers, shape.decoder_layers)
     languages = {layout.label(target) for target in targets} - {central} if layers else set()
-    spec.cll_dim, spec.variant = cfg.cll_dim or shape.ffn_dim, cfg.variant or ""
+    spec.cll_dim = cfg.cll_dim or shape.ffn_dim // (_NARROWER_WITH_LORA if cfg.lora_rank else 1)
+    spec.variant = cfg.variant or ""
     if parent and parent.cll_languages:
         if cfg.cll_dim not in (None, parent.cll_dim) or not set(parent.cll_layers) <= set(layers):
             raise UserError(

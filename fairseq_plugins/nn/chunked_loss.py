@@ -12,6 +12,7 @@ from .precision import spare_rows
 _LOGITS_PER_BLOCK = {"cpu": 2**21, "cuda": 2**27}
 _LOGITS_ELSEWHERE = 2**24
 _MIN_BLOCK = 256  # fewer rows would spend their time reading the embeddings
+_MOST_LOGITS_FOR_MIN_BLOCK = 2**24  # with NLLB's vocabulary, that many rows would take 0.8 GB
 
 
 class Rows(NamedTuple):
@@ -65,7 +66,7 @@ class _Loss(torch.autograd.Function):
         nll_of_all = torch.empty_like(nll)  # summed over the symbols
         counted = problem.target != problem.ignore
         state_gradient, table_gradient = torch.empty_like(states), None
-        step = max(_MIN_BLOCK, _LOGITS_PER_BLOCK.get(device, _LOGITS_ELSEWHERE) // symbols)
+        step = _block_size(device, symbols)
         with torch.autocast(device, enabled=False):
             table = problem.table.to(dtype)
             for start in range(0, len(states), step):
@@ -91,6 +92,11 @@ class _Loss(torch.autograd.Function):
         state_gradient, table_gradient = ctx.gradients
         ctx.gradients = None  # so that autograd may keep them without a copy
         return state_gradient.mul_(scale), table_gradient.mul_(scale), None
+
+
+def _block_size(device: str, symbols: int) -> int:
+    least = min(_MIN_BLOCK, _MOST_LOGITS_FOR_MIN_BLOCK // symbols)
+    return max(least, _LOGITS_PER_BLOCK.get(device, _LOGITS_ELSEWHERE) // symbols)
 
 
 def _log_probabilities(states: Tensor, table: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:

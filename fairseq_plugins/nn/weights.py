@@ -41,7 +41,17 @@ def network_weights(weights: Weights) -> Weights:
     return merge_adapters({name: weight for name, weight in weights.items() if not name.startswith(TRAINING_ONLY)})
 
 
-def validation_bleu(checkpoint: Any) -> float | None:
+def checkpoint_spec(checkpoint: Any, path: Path) -> ModelSpec:
+    """Of what `read_checkpoint(path)` gave."""
+    try:
+        spec = ModelSpec.from_json(checkpoint["cfg"]["model"]["spec"])
+    except (KeyError, TypeError):
+        raise UserError(f"{path} is not a cll_mbart checkpoint. See `serumpun import` for others.") from None
+    spec.validation_bleu = _validation_bleu(checkpoint)
+    return spec
+
+
+def _validation_bleu(checkpoint: Any) -> float | None:
     """What chose this checkpoint, if that was the BLEU of the network alone."""
     cfg = checkpoint["cfg"]
     if cfg.get("checkpoint", {}).get("best_checkpoint_metric") != "bleu" or cfg["task"].get("draft_weight"):

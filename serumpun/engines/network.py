@@ -17,6 +17,7 @@ def open_network(
 ) -> NetworkEngine:
     """Without a `device`, a model runs on a GPU if there is one, and an export on the CPU. An export needs no torch."""
     spec, vocabulary = load_spec(folder)
+    spec.require_trained()
     is_export = (folder / CTRANSLATE2_FOLDER).is_dir()
     search = (
         _exported_search(folder, vocabulary, device) if is_export else _torch_search(folder, spec, vocabulary, device)

@@ -18,6 +18,7 @@ def fold(model: Model, language: str, same_width: bool) -> Weights:
     With `same_width`, decoder layers that have no CLL get units that do nothing.
     """
     spec = model.spec
+    spec.require_trained()
     if spec.variant:
         raise UserError(
             f"The model has the layers of the variant {spec.variant}, and an export would run the stock ones in "
