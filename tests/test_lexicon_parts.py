@@ -12,11 +12,11 @@ from fairseq_plugins.lexicon.affixes import Affixes
 from fairseq_plugins.lexicon.letters import CharacterModel, Letters
 from fairseq_plugins.lexicon.look_alikes import LookAlikes
 from fairseq_plugins.lexicon.ranker import sigmoid
-from fairseq_plugins.lexicon.sparse import EMPTY, Sparse, Tally
+from fairseq_plugins.lexicon.sparse import Sparse
 from fairseq_plugins.lexicon.spelling import Speller
 from fairseq_plugins.lexicon.word_list import Text, WordList
 from preprocess.lexicon import hmm
-from preprocess.lexicon.alignment import Known, align
+from preprocess.lexicon.alignment import NOTHING_KNOWN, align
 from preprocess.lexicon.perceptron import Examples, fit
 
 ENTRIES = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.integers(1, 9)), max_size=20)
@@ -118,9 +118,8 @@ def test_the_aligner_finds_swapped_words_and_skips_added_ones(length):
     for sentence in targets:
         sentence[2], sentence[3] = sentence[3], sentence[2]
         sentence.insert(rng.randrange(5, length), "zzz")
-    nothing = Tally(np.zeros(0, int))
     source, target = text_of(sources, words), text_of(targets, words)
-    aligned, _ = align(source, target, words, Known(EMPTY, nothing, nothing, {}))
+    aligned, _ = align(source, target, words, NOTHING_KNOWN)
     linked = aligned.is_linked()
     pairs = list(
         zip(words.spell(source.ids[linked]), words.spell(target.ids[aligned.forward.places[linked]]), strict=True)

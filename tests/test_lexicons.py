@@ -181,12 +181,23 @@ def test_accents_that_the_corpus_does_without():
     pairs = table(ind=["yang enak", "yang besar"], ban=["sane jaen", "sane gede"])
     lexicons = learn_lexicons([pairs], pairs.languages, parse_directions("all", pairs.languages))
     assert translate(lexicons, "sané gedé", Direction("ban", "ind")) == "yang besar"
-    add_to(lexicons, [table(ban=["sané becik", "sané alit", "sané akéh"])])
-    assert translate(lexicons, "yang enak", Direction("ind", "ban")) == "sané jaen"
+    assert translate(lexicons, "sane Gedé Agung", Direction("ban", "ind")) == "yang Gedé Agung"
+
+
+def test_text_without_translations_teaches_words_by_their_company(train, test, tmp_path):
+    serumpun("demo-corpus", "--out", tmp_path / "more", "--sentences", 1200).ok()
+    more = columns_of(tmp_path / "more" / "train.csv")
+    rows = [row for row in zip(train["ind"], train["jav"], strict=True) if "telah" not in row[0].lower()]
+    pairs = Source("pairs", ["ind", "jav"], rows.__iter__)
+    lexicons = learn_lexicons([pairs, table(ind=more["ind"][:600]), table(jav=more["jav"][600:])], IND_JAV, [IND_JAV])
+    line = next(line for line in test["ind"] if " telah " in line)
+    (words,) = lexicons.translate([Sentence.read(line, lexicons.orthography("ind"))], IND_JAV)
+    assert not lexicons.knows("telah", IND_JAV) and "wis" in [word.text for word in words]
 
 
 def test_a_sentence_or_a_dictionary_is_enough():
     assert translate(learn(ind=["Selamat pagi."], jav=["Sugeng enjing."]), "Pagi, Budi!") == "Enjing, Budi!"
+    assert translate(learn(ind=["Ya."], jav=["Nggih."]), "Ya, saya") == "Nggih, saya"
     lexicons = learn_lexicons([], IND_JAV, [], [table(ind=["air", "terima kasih"], jav=["banyu", "suwun"])])
     assert translate(lexicons, "Terima kasih, air kopi") == "Suwun, banyu kopi"
     assert lexicons.translate_lines(["", "..."], IND_JAV.reversed()) == ["", "..."]

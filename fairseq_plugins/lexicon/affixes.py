@@ -1,9 +1,10 @@
 """Translating a word by its stem and its affixes, as other words with those affixes were translated."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,129 +17,130 @@ _LONGEST_AFFIX, _SHORTEST_STEM = 5, 3
 _LEAST_STEMS, _LEAST_STEMS_TO_STRIP = 2, 4  # known stems on which an affix was seen, before it is used
 _LEAST_CHANCE = 0.06
 _GUESSES = 5
-_UNKNOWN_STEM = 0.15  # the chance that a stem of which nothing is known stays as it is
+# How many cases' worth of doubt there is: that an affix is one, of each rule, and that the letter beside it matters.
+_AFFIX_DOUBT, _RULE_DOUBT, _LETTER_DOUBT = 4, 2, 3
+_SUREST_STRIPPING = 0.5  # a stem that was never seen alone may be no word
+_REMEMBERED_ENDS = 50_000
 
 
-def _tally() -> defaultdict[str, float]:
-    return defaultdict(float)
+class Rule(NamedTuple):
+    lost: int  # letters of the base, which give way
+    text: str
+    chance: float
 
 
-class _Suffixes:
-    """What each suffix becomes. Given words that are written backwards, it learns prefixes."""
+class _Side:
+    """What each suffix becomes, or each prefix. Inside, a prefix is the suffix of a word that is written backwards."""
 
-    def __init__(self, translations: Mapping[str, Weights]) -> None:
-        self.stems_with: Counter[str] = Counter()
-        # By the suffix, and by the suffix with the letter that it meets, with which it often varies.
-        self._became: dict[tuple[str, str], defaultdict[tuple[int, str], float]] = defaultdict(_tally)
+    def __init__(self, translations: Mapping[str, Weights], is_suffix: bool) -> None:
+        self._step = 1 if is_suffix else -1
+        self._stems_with: Counter[str] = Counter()
+        # By the affix, and by the affix with the letter that it meets, with which it often varies.
+        self._became: dict[tuple[str, str], dict[tuple[int, str], float]] = defaultdict(lambda: defaultdict(float))
         for word, found in translations.items():
-            for cut in range(max(_SHORTEST_STEM, len(word) - _LONGEST_AFFIX), len(word)):
-                if (stem := word[:cut]) in translations:
-                    self._count(word[cut:], dict.fromkeys((stem, *translations[stem])), found)
-        self.known = {suffix for suffix, count in self.stems_with.items() if count >= _LEAST_STEMS}
+            for size in range(1, min(_LONGEST_AFFIX, len(word) - _SHORTEST_STEM) + 1):
+                if (stem := word[:-size] if is_suffix else word[size:]) in translations:
+                    self._count(word[-size:] if is_suffix else word[:size], {stem: 1, **translations[stem]}, found)
         self.rules = cache(self._rules)
+        self.affixes = lru_cache(_REMEMBERED_ENDS)(self._affixes)
 
-    def _count(self, suffix: str, bases: Iterable[str], translations: Weights) -> None:
-        self.stems_with[suffix] += 1
-        for base in bases:
+    def _count(self, affix: str, bases: Iterable[str], translations: Weights) -> None:
+        self._stems_with[affix] += 1
+        for base in (base[:: self._step] for base in bases):
             for translation, share in translations.items():
-                lost = int(not translation.startswith(base))  # its last letter may give way
-                if lost and not (len(base) > _SHORTEST_STEM and translation.startswith(base[:-1])):
+                text = translation[:: self._step]
+                lost = int(not text.startswith(base))
+                if lost and not (len(base) > _SHORTEST_STEM and text.startswith(base[:-1])):
                     continue
-                rest = translation[len(base) - lost :]
-                if len(rest) <= _LONGEST_AFFIX + 2:
-                    self._became[suffix, base[-1]][lost, rest] += share
+                if len(rest := text[len(base) - lost :][:: self._step]) <= _LONGEST_AFFIX + 2:
+                    self._became[affix, base[-1]][lost, rest] += share
                     if not lost:
-                        self._became[suffix, ""][lost, rest] += share
+                        self._became[affix, ""][lost, rest] += share
 
-    def _rules(self, suffix: str, letter: str) -> list[tuple[int, str, float]]:
-        """For a base that ends in `letter`: how many letters it loses, what it gains, and how likely that is."""
-        anywhere, here = self._became.get((suffix, ""), {}), self._became.get((suffix, letter), {})
-        trust = self.stems_with[suffix] / (self.stems_with[suffix] + 4)
-        total_anywhere, total_here = sum(anywhere.values()) + 2, sum(here.values()) + 3
+    def _rules(self, affix: str, letter: str) -> list[Rule]:
+        """For a base that meets the affix with `letter`."""
+        anywhere, here = self._became.get((affix, ""), {}), self._became.get((affix, letter), {})
+        trust = self._stems_with[affix] / (self._stems_with[affix] + _AFFIX_DOUBT)
+        total_anywhere, total_here = sum(anywhere.values()) + _RULE_DOUBT, sum(here.values()) + _LETTER_DOUBT
         rules = []
         for rule in {**anywhere, **here}:
-            chance = (here.get(rule, 0) + 3 * anywhere.get(rule, 0) / total_anywhere) / total_here
+            chance = (here.get(rule, 0) + _LETTER_DOUBT * anywhere.get(rule, 0) / total_anywhere) / total_here
             if chance > _LEAST_CHANCE:
-                rules.append((*rule, trust * chance))
+                rules.append(Rule(*rule, trust * chance))
         return rules
 
-    def cuts(self, word: str) -> list[tuple[str, str]]:
-        """Into a stem and a suffix."""
-        known = self.known
-        places = range(max(_SHORTEST_STEM, len(word) - _LONGEST_AFFIX), len(word))
-        return [(word[:cut], word[cut:]) for cut in places if word[cut:] in known]
-
-    def attach(self, suffix: str, bases: Weights, guesses: Weights) -> None:
-        for base, weight in bases.items():
-            for lost, text, chance in self.rules(suffix, base[-1]):
-                if guess := base[: len(base) - lost] + text:
-                    guesses[guess] = guesses.get(guess, 0) + weight * chance
-
-    def strip(self, word: str, translations: Weights) -> Iterable[tuple[str, str, float]]:
-        """Its possible stems, each with what is left of a translation."""
-        for stem, suffix in self.cuts(word):
-            if self.stems_with[suffix] >= _LEAST_STEMS_TO_STRIP:
-                for _, text, chance in self.rules(suffix, ""):
-                    for translation, share in translations.items():
-                        if translation.endswith(text) and len(translation) - len(text) >= _SHORTEST_STEM:
-                            yield stem, translation[: len(translation) - len(text)], share * min(chance, 0.5)
+    def _affixes(self, end: str, least_stems: int = _LEAST_STEMS) -> list[str]:
+        """Those that are in one end of a word."""
+        found = (end[:: self._step][-size:][:: self._step] for size in range(1, len(end) + 1))
+        return [affix for affix in found if self._stems_with.get(affix, 0) >= least_stems and self.rules(affix, "")]
 
 
-def _backwards(weights: Weights) -> Weights:
-    return {text[::-1]: weight for text, weight in weights.items()}
+def _ends(word: str) -> tuple[str, str]:
+    """As much of its start and of its end as could be an affix."""
+    size = max(min(_LONGEST_AFFIX, len(word) - _SHORTEST_STEM), 0)
+    return word[:size], word[len(word) - size :]
 
 
 class Affixes:
     def __init__(self, translations: dict[str, Weights]) -> None:
         """From the usual translations of each word, with their shares."""
-        self.translations = translations
-        backwards = {word[::-1]: _backwards(found) for word, found in translations.items()}
-        self._suffixes, self._prefixes = _Suffixes(translations), _Suffixes(backwards)
-        self._hidden_stems: dict[str, Weights] = defaultdict(_tally)  # seen only with an affix
+        self._prefixes, self._suffixes = _Side(translations, is_suffix=False), _Side(translations, is_suffix=True)
+        self._hidden_stems: dict[str, Weights] = defaultdict(lambda: defaultdict(float))  # seen only with an affix
         for word, found in translations.items():
-            for stem, base, weight in self._suffixes.strip(word, found):
-                self._hidden_stems[stem][base] += weight
-        for word, found in backwards.items():
-            for stem, base, weight in self._prefixes.strip(word, found):
-                self._hidden_stems[stem[::-1]][base[::-1]] += weight
+            for translation, share in found.items():
+                for stem, base, chance in self._stripped(word, translation):
+                    if len(base) >= _SHORTEST_STEM:
+                        self._hidden_stems[stem][base] += share * min(chance, _SUREST_STRIPPING)
+        self._bases: dict[str, Weights] = {}  # what each stem may become
+        self.add_stems(dict.fromkeys(self._hidden_stems, {}) | translations)
+
+    def _stripped(self, word: str, translation: str) -> Iterator[tuple[str, str, float]]:
+        """Both without an affix, and the chance that one became the other."""
+        start, end = _ends(word)
+        for prefix in self._prefixes.affixes(start, _LEAST_STEMS_TO_STRIP):
+            for _, text, chance in self._prefixes.rules(prefix, ""):
+                if translation.startswith(text):
+                    yield word.removeprefix(prefix), translation.removeprefix(text), chance
+        for suffix in self._suffixes.affixes(end, _LEAST_STEMS_TO_STRIP):
+            for _, text, chance in self._suffixes.rules(suffix, ""):
+                if translation.endswith(text):
+                    yield word.removesuffix(suffix), translation.removesuffix(text), chance
+
+    def add_stems(self, translations: Mapping[str, Weights]) -> None:
+        for stem, found in translations.items():
+            if hidden := self._hidden_stems.get(stem):
+                total = max(sum(found.values()) + sum(hidden.values()), 1)
+                found = {base: (found.get(base, 0) + hidden.get(base, 0)) / total for base in {**found, **hidden}}
+            self._bases[stem] = found
 
     def __call__(self, words: Sequence[str]) -> Guesses:
         """Guesses that do not rest on the words' own translations."""
-        owners, texts, weights = [], [], []
-        for owner, word in enumerate(words):
-            for text, weight in sorted(self._guesses(word).items(), key=itemgetter(1), reverse=True)[:_GUESSES]:
-                owners.append(owner)
-                texts.append(text)
-                weights.append(weight)
-        return Guesses(np.array(owners, np.int64), texts, np.array(weights, np.float32))
+        found = [sorted(self._guesses(word).items(), key=itemgetter(1), reverse=True)[:_GUESSES] for word in words]
+        owners = np.arange(len(words)).repeat([len(guesses) for guesses in found])
+        weights = np.array([weight for guesses in found for _, weight in guesses], np.float32)
+        return Guesses(owners, [text for guesses in found for text, _ in guesses], weights)
 
     def _guesses(self, word: str) -> Weights:
-        guesses = dict(self._hidden_stems.get(word, ()))
-        prefixes = [prefix for _, prefix in self._prefixes.cuts(word[::-1])]
-        self._attach_prefixes(word, prefixes, guesses)
-        for stem, suffix in self._suffixes.cuts(word):
-            bases = self._bases(stem)
-            self._attach_prefixes(stem, prefixes, bases)
-            self._suffixes.attach(suffix, bases, guesses)
+        start, end = _ends(word)
+        prefixes = self._prefixes.affixes(start)
+        guesses = self._with_prefixes(word, prefixes, self._hidden_stems.get(word, {}))
+        for suffix in self._suffixes.affixes(end):
+            stem = word[: -len(suffix)]
+            for base, weight in self._with_prefixes(stem, prefixes, self._bases.get(stem, {})).items():
+                for lost, text, chance in self._suffixes.rules(suffix, base[-1]) if base else ():
+                    guess = base[: len(base) - lost] + text
+                    guesses[guess] = guesses.get(guess, 0) + weight * chance
         return guesses
 
-    def _attach_prefixes(self, word: str, prefixes: list[str], guesses: Weights) -> None:
+    def _with_prefixes(self, word: str, prefixes: list[str], known: Weights) -> Weights:
+        guesses = dict(known)
         for prefix in prefixes:
-            if len(stem := word[len(prefix) :]) >= _SHORTEST_STEM and (bases := self._bases(stem)):
-                found: Weights = {}
-                self._prefixes.attach(prefix, _backwards(bases), found)
-                for text, weight in found.items():
-                    guesses[text[::-1]] = guesses.get(text[::-1], 0) + weight
-
-    def _bases(self, stem: str) -> Weights:
-        """What a stem may become."""
-        bases = dict(self.translations.get(stem, ()))
-        if hidden := self._hidden_stems.get(stem):
-            for base, weight in hidden.items():
-                bases[base] = bases.get(base, 0) + weight
-            if (total := sum(bases.values())) > 1:
-                return {base: weight / total for base, weight in bases.items()}
-        return bases
+            if (stem := word[len(prefix) :]) in self._bases and len(stem) >= _SHORTEST_STEM:
+                for base, weight in self._bases[stem].items():
+                    for lost, text, chance in self._prefixes.rules(prefix, base[0]):
+                        guess = text + base[lost:]
+                        guesses[guess] = guesses.get(guess, 0) + weight * chance
+        return guesses
 
 
 class Endings:

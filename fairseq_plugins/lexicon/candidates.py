@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.directions import Direction
 from .affixes import Affixes, Endings, Weights
+from .company import by_company
 from .family import OCCURRENCE, Family, transliterate
 from .letters import Letters, similarities
 from .ranker import Features
@@ -17,17 +18,20 @@ from .word_list import NOTHING
 _WELL_KNOWN = 12  # a word with this count needs no guesses
 _USUAL_SHARE, _USUAL_COUNT = 0.15, 0.3  # of a translation that patterns are learnt from
 _LOOK_ALIKES, _LOOK_ALIKES_OF_GUESS = 5, 3
-# How many candidates each kind of evidence may propose. Those after the first three are asked only about rare words.
+# How many candidates each kind of evidence may propose: for any word, and for a rare one.
 _PROPOSALS = {
     "count": 8,
     "synonym_of_translation": 4,
     "translation_of_synonym": 3,
     "end_of_phrase": 3,
+}
+_GUESSES = {
     "translation_of_look_alike": 4,
     "translation_if_borrowed": 3,
     "translation_into_relatives": 2,
     "by_spelling": 5,
     "by_affixes": 5,
+    "by_company": 3,
 }
 
 
@@ -62,9 +66,10 @@ class Patterns:
     """What a direction's words teach about other words. One more sentence hardly changes it, so it is kept a while."""
 
     def __init__(self, family: Family, direction: Direction) -> None:
-        self.family = family
+        self.family, self._totals = family, family.totals(direction)
         words, translations, weights = usual_translations(family, direction, family.counts(direction))
         self.affixes = Affixes(by_word(words, translations, weights))
+        self.company = by_company(family, direction)
         self.endings = Endings(words, translations, weights)
         single = [pair for pair, translation in enumerate(translations) if " " not in translation]
         self.speller = Speller(
@@ -74,8 +79,8 @@ class Patterns:
     def catch_up(self, family: Family, direction: Direction) -> None:
         """Take the words whose counts have changed since as stems."""
         counts = family.counts(direction)
-        has_changed = family.totals(direction)[counts.rows] != self.family.totals(direction)[counts.rows]
-        self.affixes.translations |= by_word(*usual_translations(family, direction, counts.where(has_changed)))
+        has_changed = family.totals(direction)[counts.rows] != self._totals[counts.rows]
+        self.affixes.add_stems(by_word(*usual_translations(family, direction, counts.where(has_changed))))
 
 
 class Proposer:
@@ -89,10 +94,11 @@ class Proposer:
         copies = self.copies(ids)
         counts = self.table.words.take(ids)
         rare = (counts.totals(len(ids)) < _WELL_KNOWN).nonzero()[0]
-        alike = _spread(self.settled.look_alikes(self.direction.source)(ids[rare], _LOOK_ALIKES), rare)
+        alike = self.settled.look_alikes(self.direction.source)(ids[rare], _LOOK_ALIKES).renumbered(rare)
         alike = alike.where(alike.columns != ids[alike.rows])
         evidence = self._from_counts(ids, counts) | self._from_relatives(ids) | self._from_patterns(copies)
         evidence["translation_of_look_alike"] = Sparse(alike.keys, alike.values**8) @ self.table.words.shares
+        evidence["by_company"] = self.patterns.company.take(ids)
         nothing = np.full(len(ids), NOTHING)
         guesses = {
             "word": copies,
@@ -102,7 +108,7 @@ class Proposer:
             "parts": self._by_parts(ids, copies),
         }
         keys = self._proposals(evidence, guesses, rare)
-        found = Sparse(keys, np.ones(len(keys), np.float32))
+        found = Sparse.ones(keys)
         owners, candidates = found.rows, found.columns
         nearest = self._nearest(alike)
         of_words = self._word_features(ids, copies, evidence, nearest)
@@ -140,7 +146,7 @@ class Proposer:
         }
 
     def _shares(self, direction: Direction, ids: np.ndarray) -> Sparse:
-        return self.settled.counts(direction).shares.take(ids)
+        return self.settled.lasting_shares(direction).take(ids)
 
     def _relatives_with(self, ids: np.ndarray) -> np.ndarray:
         return sum((self.settled.languages[name].counts[ids] > 0 for name in self.relatives), np.zeros(len(ids)))
@@ -182,9 +188,10 @@ class Proposer:
         keys = [pair_keys(everyone, guesses["word"]), pair_keys(everyone, guesses["parts"])]
         is_rare = np.zeros(len(everyone), bool)
         is_rare[rare] = True
-        for rank, (name, most) in enumerate(_PROPOSALS.items()):
+        keys += [evidence[name].best(most).keys for name, most in _PROPOSALS.items()]
+        for name, most in _GUESSES.items():
             best = evidence[name].best(most)
-            keys.append(best.keys if rank < 4 else best.keys[is_rare[best.rows]])
+            keys.append(best.keys[is_rare[best.rows]])
         guessed = np.concatenate([guesses[name][rare] for name in ("spelling", "affixes", "count")])
         queries = distinct(guessed)
         alike = self.settled.look_alikes(self.direction.target)(queries, _LOOK_ALIKES_OF_GUESS)
@@ -216,6 +223,7 @@ class Proposer:
             "word_has_hyphen": np.array(["-" in text for text in texts], bool),
             "word_best_by_affixes": evidence["by_affixes"].maxima(size),
             "word_best_by_spelling": evidence["by_spelling"].maxima(size),
+            "word_best_by_company": evidence["by_company"].maxima(size),
             "word_best_look_alike": nearest.maxima(size),
             "word_best_if_borrowed": evidence["translation_if_borrowed"].maxima(size),
         }
@@ -265,8 +273,3 @@ class Proposer:
             "in_source": np.log1p(self.source.counts[candidates]),
             "in_relatives": self._relatives_with(candidates),
         }
-
-
-def _spread(some: Sparse, rows: np.ndarray) -> Sparse:
-    """With its rows renumbered as `rows`."""
-    return Sparse(pair_keys(rows[some.rows], some.columns), some.values)

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.directions import Direction
 from .candidates import Candidates
 from .family import OCCURRENCE, Family, context_rows
-from .ranker import Ranker, logit, sigmoid
+from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import Sparse, best_first, distinct, pair_keys, ranges
 from .word_list import CAPITAL_CODES, NOTHING, Text
 
@@ -16,6 +16,8 @@ FLUENCY_WEIGHT = 0.3
 _LEAST_RATIO = 0.08  # of an option's chance to the best one's
 _UNLISTED = 0.01  # the chance of a translation that only a context proposes
 _CONTEXT_DOUBT = 2 * OCCURRENCE
+_COMPANY_COUNT = 6  # the count at which a word's own translations halve the trust in its company
+_USUAL_WORDS = 2  # that are added to each sentence, so that a short one's means are not extreme
 _SIDES = {"left": -1, "right": 1}
 _CARRIED = ("share", "like_word", "character_model", "reverse_share")  # features of candidates that options keep
 OPTION = np.dtype([("id", np.int64), *((name, np.float32) for name in ("chance", "overlap", *_CARRIED))])
@@ -26,7 +28,8 @@ def shortlists(candidates: Candidates, ranker: Ranker) -> np.ndarray:
     corrections = ranker(candidates.features)
     prior = candidates.prior_logits()
     chances = sigmoid(prior + corrections.get("exact", 0))
-    overlaps = sigmoid(prior + corrections["overlap"]) if "overlap" in corrections else chances
+    chances = np.maximum(chances, _chances_by_company(candidates.features))
+    overlaps = np.maximum(sigmoid(prior + corrections.get("overlap", -np.inf)), chances)
     order = best_first(candidates.owners, np.where(candidates.features["is_copy"], 3, chances + 0.3 * overlaps))
     ranks = np.arange(len(order)) - candidates.owners.searchsorted(candidates.owners)
     kept, ranks = order[ranks < SHORTLIST], ranks[ranks < SHORTLIST]
@@ -35,6 +38,11 @@ def shortlists(candidates: Candidates, ranker: Ranker) -> np.ndarray:
     for name in OPTION.names or ():
         options[name][candidates.owners[kept], ranks] = columns[name][kept]
     return options
+
+
+def _chances_by_company(features: Features) -> np.ndarray:
+    """The corpus has too few words that are common only outside it for the ranker to learn what that is worth."""
+    return features["by_company"] ** 2 * _COMPANY_COUNT / (_COMPANY_COUNT + np.expm1(features["word_total"]))
 
 
 class Options(NamedTuple):
@@ -59,13 +67,12 @@ def in_sentences(family: Family, direction: Direction, text: Text, listed: np.nd
     word_places = is_word.nonzero()[0]
     beside = {}
     for side, offset in _SIDES.items():
-        counts = family.in_context(direction, context_rows(text, word_places, offset))
-        beside[side] = Sparse(pair_keys(word_places[counts.rows], counts.columns), counts.values)
+        beside[side] = family.in_context(direction, context_rows(text, word_places, offset)).renumbered(word_places)
     is_open = listed["chance"] > _LEAST_RATIO * listed["chance"].max(1, keepdims=True)
     is_open[:, 0] |= text.capitals > 0
     open_keys = pair_keys(is_open.nonzero()[0], listed["id"][is_open])
     keys = distinct(np.concatenate([open_keys, *(counts.best(2).keys for counts in beside.values())]))
-    found = Sparse(keys, np.ones(len(keys), np.float32))
+    found = Sparse.ones(keys)
     places, ids = found.rows, found.columns
     features = _listed_features(listed, places, ids)
     for side, counts in beside.items():
@@ -74,7 +81,8 @@ def in_sentences(family: Family, direction: Direction, text: Text, listed: np.nd
         features |= {f"log_count_{side}": np.log1p(count), f"log_rivals_{side}": np.log1p(np.maximum(total - count, 0))}
     options = Options(places, ids, features)
     features |= _fluency_features(family, direction, options)
-    of_tokens = _token_features(family, direction, text, listed, is_word)
+    of_tokens = _token_features(family, direction, text, listed)
+    of_tokens |= _sentence_features(text, is_word, of_tokens, beside["left"].totals(len(text.ids)) == 0)
     features |= {name: values[places] for name, values in of_tokens.items()}
     words = family.words
     target = family.languages[direction.target]
@@ -120,7 +128,7 @@ def _fluency_features(family: Family, direction: Direction, options: Options) ->
     pmi = family.languages[direction.target].pmi(last_words, first_words)
     weights = features["chance"] + features["share_left"] + features["share_right"]
     weights /= np.bincount(places, weights)[places]
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for side, own, other in (("right", firsts, seconds), ("left", seconds, firsts)):
         gains = np.bincount(own, weights[other] * np.exp(FLUENCY_WEIGHT * pmi), len(ids))
         fluency = np.log(np.where(gains > 0, gains, 1))
@@ -131,23 +139,37 @@ def _fluency_features(family: Family, direction: Direction, options: Options) ->
     return found
 
 
-def _token_features(
-    family: Family, direction: Direction, text: Text, listed: np.ndarray, is_word: np.ndarray
-) -> dict[str, np.ndarray]:
+def _token_features(family: Family, direction: Direction, text: Text, listed: np.ndarray) -> dict[str, np.ndarray]:
     best = listed["chance"].max(1)
-    seen = family.totals(direction)[text.ids]
-    sentences = text.sentence_numbers
-    sizes = np.bincount(sentences, is_word)
+    totals, counts = family.totals(direction)[text.ids], family.languages[direction.source].translated_counts[text.ids]
     return {
         "best_chance": best,
-        "best_chance_left": np.roll(best, 1),
-        "best_chance_right": np.roll(best, -1),
-        "word_total": np.log1p(seen),
-        "sentence_familiarity": ((np.bincount(sentences, np.log1p(seen)) + 4) / (sizes + 2))[sentences],
-        "sentence_capitals": (np.bincount(sentences, text.capitals > 0) / (sizes + 2))[sentences],
-        "sentence_length": np.log1p(sizes)[sentences],
-        "sentence_chance": ((np.bincount(sentences, best * is_word) + 1) / (sizes + 2))[sentences],
-        "sentence_unknown": (np.bincount(sentences, is_word & (seen == 0)) / (sizes + 2))[sentences],
+        "best_chance_left": np.append(1, best[:-1]),
+        "best_chance_right": np.append(best[1:], 1),
+        "all_chances": listed["chance"].sum(1),
+        "word_total": np.log1p(totals),
+        "word_linked_share": totals / (OCCURRENCE * counts + 1),
         "has_capital": text.capitals > 0,
         **{f"capital_{capital.name.lower()}": text.capitals == code for capital, code in CAPITAL_CODES.items()},
+    }
+
+
+def _sentence_features(
+    text: Text, is_word: np.ndarray, of_tokens: Features, is_new_pair: np.ndarray
+) -> dict[str, np.ndarray]:
+    """For each token, means over the words of its sentence."""
+    sentences = text.sentence_numbers
+    sizes = np.bincount(sentences, is_word)
+
+    def mean(values: np.ndarray, usual: float) -> np.ndarray:
+        return ((np.bincount(sentences, values * is_word) + _USUAL_WORDS * usual) / (sizes + _USUAL_WORDS))[sentences]
+
+    is_unknown = of_tokens["word_total"] == 0
+    return {
+        "sentence_length": np.log1p(sizes)[sentences],
+        "sentence_chance": mean(of_tokens["best_chance"], 0.5),
+        "sentence_familiarity": mean(of_tokens["word_total"], 2),
+        "sentence_capitals": mean(of_tokens["has_capital"], 0),
+        "sentence_unknown": mean(is_unknown, 0),
+        "sentence_novelty": mean(0.5 * is_unknown + 0.5 * is_new_pair, 0.25),
     }

@@ -2,8 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -20,6 +20,7 @@ MOVE_DOUBT = 2 * OCCURRENCE  # as if each word had also stayed in place twice
 _RELATIVES = 4
 _TRANSLATIONS, _SYNONYMS = 12, 8  # of a word, that are worth working out
 _LEAST_SHARE = 0.03
+_DETOUR_SHARE = 0.35
 _COGNATE_BONUS = 1.5  # nats
 
 
@@ -32,6 +33,9 @@ class Table:
     contexts: Sparse = EMPTY  # the counts beside each neighbour. See `context_rows`
     letters: dict[str, str] = field(default_factory=dict)  # the counterparts of those that the target's script lacks
     is_partial: bool = False  # a few corrections, which add to what other directions imply
+
+    def scaled(self, factor: float) -> "Table":
+        return replace(self, words=self.words.scaled(factor), moves=self.moves.scaled(factor))
 
     def __add__(self, other: "Table") -> "Table":
         counts = self.words + other.words, self.moves + other.moves, self.contexts + other.contexts
@@ -74,6 +78,7 @@ class Family:
         self.table = cache(self._table)
         self.arrivals = cache(self._arrivals)
         self.totals = cache(lambda direction: Tally(self.counts(direction).rows, self.counts(direction).values))
+        self.lasting_shares = cache(self._lasting_shares)
         self.relatives = cache(self._relatives)
         self.synonyms = cache(self._synonyms)
         self.character_model = cache(lambda name: CharacterModel(words.spell(self._vocabulary(name))))
@@ -103,7 +108,21 @@ class Family:
     def _table(self, direction: Direction) -> Table:
         """With the dictionary's entries. A direction without counts multiplies out those on the shortest way."""
         table = self.tables.get(direction, Table()) + Table(self.dictionary.get(direction, EMPTY))
-        return table + self._multiplied(*self._first_hop(direction)) if self.is_pivoted(direction) else table
+        if not self.is_pivoted(direction):
+            return table
+        shortest = self._multiplied(*map(self.table, self._first_hop(direction)))
+        if not (detour := self._detour(direction)):
+            return table + shortest
+        other = reduce(self._multiplied, map(self.table, detour))
+        return table + shortest.scaled(1 - _DETOUR_SHARE) + other.scaled(_DETOUR_SHARE)
+
+    def _detour(self, direction: Direction) -> list[Direction]:
+        """A way through other languages, at most one step longer. Its mistakes are other ones."""
+        route = self.routes[direction]
+        pivots = {hop.target for hop in route[:-1]}
+        hops = [hop for hop, table in self.tables.items() if not table.is_partial and pivots.isdisjoint(hop)]
+        detour = shortest_routes(hops).get(direction, [])
+        return detour if len(detour) <= len(route) + 1 else []
 
     def is_pivoted(self, direction: Direction) -> bool:
         return len(self.routes.get(direction, ())) > 1
@@ -113,10 +132,9 @@ class Family:
         hop = self.routes[direction][0]
         return hop, Direction(hop.target, direction.target)
 
-    def _multiplied(self, hop: Direction, rest: Direction) -> Table:
-        first, second = self.table(hop), self.table(rest)
+    def _multiplied(self, first: Table, second: Table) -> Table:
         counts = first.words.best(_TRANSLATIONS)
-        owners, onward = self._onward(rest, counts.columns).find(np.arange(len(counts)))
+        owners, onward = self._onward(second, counts.columns).find(np.arange(len(counts)))
         words, pivots, translations = counts.rows[owners], counts.columns[owners], onward.columns
         letters = {letter: second.letters.get(pivot, pivot) for letter, pivot in first.letters.items()}
         letters = {letter: found for letter, found in (second.letters | letters).items() if found != letter}
@@ -130,9 +148,8 @@ class Family:
         moved *= 1 + MOVE_DOUBT / multiplied.values  # both hops have been doubted already
         return Table(multiplied, Sparse(multiplied.keys, moved).where(moved != 0), EMPTY, letters)
 
-    def _onward(self, direction: Direction, pivots: np.ndarray) -> Sparse:
+    def _onward(self, table: Table, pivots: np.ndarray) -> Sparse:
         """The shares of each pivot's translations. A phrase goes word by word, and an unknown word stays."""
-        table = self.table(direction)
         shares = table.words.shares.take(pivots).above(_LEAST_SHARE / 3)
         unknown = (shares.totals(len(pivots)) == 0).nonzero()[0]
         phrases = [text.split() for text in self.words.spell(pivots[unknown])]
@@ -149,8 +166,13 @@ class Family:
             return own
         hop, rest = self._first_hop(direction)
         counts = self.tables[hop].contexts.take(rows)
-        owners, onward = self._onward(rest, counts.columns).best(3).find(np.arange(len(counts)))
+        owners, onward = self._onward(self.table(rest), counts.columns).best(3).find(np.arange(len(counts)))
         return own + Sparse.of(counts.rows[owners], onward.columns, counts.values[owners] * onward.values)
+
+    def _lasting_shares(self, direction: Direction) -> Sparse:
+        """Without the phrases that a pivot made, so that they outlast `forget`."""
+        shares = self.counts(direction).shares
+        return shares.where(shares.columns < self.words.kept)
 
     def _arrivals(self, direction: Direction) -> Tally:
         """How often each translation was that of any word."""

@@ -28,6 +28,16 @@ class Language:
     def translated_counts(self) -> Tally:
         return Tally(self.unigrams.columns, self.unigrams.values * (self.unigrams.rows == TRANSLATED))
 
+    @property
+    def untranslated_share(self) -> float:
+        """Of all its text."""
+        return 1 - self.translated_counts.total / self.counts.total if self.counts.total else 0.0
+
+    @property
+    def has_untranslated_text(self) -> bool:
+        """Enough to matter."""
+        return self.untranslated_share > 0.1
+
     @cached_property
     def usual_unknown_share(self) -> float:
         """Of the running words of more text like its translated sentences, by Good and Turing."""

@@ -25,7 +25,7 @@ from .word_list import WordList
 LEXICONS_FILE = "lexicons.json"
 _SENTENCES_AT_ONCE = 1000
 _REMEMBERED_TEXTS = 600_000  # new words and guesses, which take about 100 MB
-_SETTLED_GROWTH = 1.02  # patterns are learnt again when the counts have grown by this much
+_SETTLED_GROWTH = 1.05  # patterns are learnt again when the counts have grown by this much
 
 
 class Choice(NamedTuple):
@@ -149,7 +149,7 @@ class Lexicons:
 
     def _words(self, units: Units, draft: Draft, direction: Direction) -> list[list[Word]]:
         spell, order = self.family.words.spell, draft.order
-        alternatives, bounds = spell(draft.alternatives), draft.alternative_bounds
+        alternatives, bounds = tuple(spell(draft.alternatives)), draft.alternative_bounds
         columns = zip(
             spell(draft.ids[order]),
             *(column[order].tolist() for column in units.spans()),
@@ -191,7 +191,7 @@ class Lexicons:
         family.words.keep()
         settled, self.family = self._settled, family
         self._searches.clear()
-        has_same_parts = family.tables.keys() == settled.tables.keys() and self.languages == list(settled.languages)
+        has_same_parts = family.routes == settled.routes and self.languages == list(settled.languages)
         if not has_same_parts or family.size > _SETTLED_GROWTH * settled.size:
             self._settled = family
             self._patterns.clear()

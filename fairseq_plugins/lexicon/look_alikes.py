@@ -38,7 +38,6 @@ class LookAlikes:
             return EMPTY
         owners, tails = _tails(self.words.spell(queries))
         near = self._ids.take(self._tails.searchsorted(tails)[:, None] + _NEIGHBOURS, mode="clip")
-        keys = distinct(pair_keys(owners[:, None], near).ravel())
-        pairs = Sparse(keys, np.ones(len(keys), np.float32))
+        pairs = Sparse.ones(distinct(pair_keys(owners[:, None], near).ravel()))
         found = pairs.scaled(similarities(self.words.spell(queries[pairs.rows]), self.words.spell(pairs.columns)))
         return found.where(found.values >= _LEAST_SIMILARITY).best(count)

@@ -1,10 +1,12 @@
 """A small perceptron that corrects a prior, from features that it knows by name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+
+from ..core.errors import UserError
 
 Features = Mapping[str, np.ndarray]
 
@@ -36,11 +38,14 @@ class Ranker:
     outputs: Sequence[str] = ()
     layers: Sequence[Layer] = ()
     limits: np.ndarray | None = None  # (2, feature): the range that it was trained on, beyond which it is not trusted
+    means: Mapping[str, float] = field(default_factory=dict)  # of the features that it was trained on
 
     def __call__(self, features: Features) -> dict[str, np.ndarray]:
         """What to add to the prior's logit, for each output."""
         if not self.layers:
             return {}
+        if missing := [name for name in self.features if name not in features]:
+            raise UserError(f"These lexicons need a later release, which knows of {missing[0]}. Upgrade serumpun.")
         states = stack(features, self.features)
         if self.limits is not None:
             states = np.minimum(np.maximum(states, self.limits[0]), self.limits[1])

@@ -11,7 +11,7 @@ from . import unlike_text
 from .candidates import Patterns, Proposer
 from .context import FLUENCY_WEIGHT, OPTION, SHORTLIST, Options, in_sentences, shortlists
 from .family import OCCURRENCE, Family, move_chances
-from .ranker import Ranker, logit, sigmoid
+from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import best_first, distinct, run_starts
 from .word_list import CAPITAL_CODES, NOTHING, Text
 
@@ -20,11 +20,12 @@ _NEW_WORDS_AT_ONCE = 2000  # so that their arrays stay in the processor's cache
 _MALFORMED = regex.compile(r"^[\p{P}--['’]]|[\p{P}--['’]]$|--|^[\p{P}\p{N}]+$", regex.V1)
 
 # An option's utility, tuned on the validation sets of benchmarks/quality.py.
-_OVERLAP_WEIGHT = 0.5  # of being partly right, beside that of being right
+_OVERLAP_WEIGHT = 0.4  # of being partly right, beside that of being right
 _LENGTH_POWER = 0.6  # a longer translation has more to be right about
-_PHRASE_BONUS, _COPY_BONUS = 0.6, 0.1  # a copy that is wrong misleads a reader least
+_PHRASE_BONUS, _COPY_BONUS = 0.9, 0.1  # a copy that is wrong misleads a reader least
 _CAPITAL_MARGIN = 0.1  # by which another option must beat the copy of an unknown word with a capital
 _ORDINARY_WORD = 1.5 * OCCURRENCE  # from this count on, a capital alone does not make a word a name
+_LEAST_TO_LEAVE_OUT = 0.4  # in loose translations, "nothing" is often the commonest of many outcomes
 _FORCED = 100.0
 _LEAST_MOVE = 0.05
 _FURTHEST_ALTERNATIVE = 2.0  # nats
@@ -59,22 +60,31 @@ class Search:
         learnt = Text(self._source_accents.as_learnt(text.ids, self.family.totals(self.direction)), text.capitals)
         options, is_word = self.options(learnt)
         prior, corrections = options.prior_logits(), self.rankers.sentences(options.features)
-        utilities = self._utilities(options, sigmoid(prior + corrections.get("exact", 0)), corrections.get("overlap"))
+        novelties = unlike_text.novelty(options, self.proposer.source, self.rankers.sentences)
+        utilities = self._utilities(options, sigmoid(prior + corrections.get("exact", 0)), corrections, novelties)
         order, starts = best_first(options.places, utilities), run_starts(options.places)
         chosen = order[starts]
         behind = np.log(utilities[chosen][options.places] / utilities[order])
         is_alternative = behind < _FURTHEST_ALTERNATIVE
-        is_alternative[starts] = False
-        logits = unlike_text.doubted(prior + corrections.get("present", 0), options, self.proposer.source)
-        ids, as_written = options.ids[chosen], self._target_accents.as_usually_written
+        logits = unlike_text.doubted(prior + corrections.get("present", 0), options, novelties)
+        spelt = self._as_the_corpus_spells(options)
+        is_alternative &= spelt[order] != spelt[chosen][options.places]
+        ids = options.ids[chosen]
         return Draft(
-            np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, as_written(ids)),
+            np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, spelt[chosen]),
             np.where(is_word, sigmoid(logits[chosen]), 1),
             self._reordered(learnt, ids, is_word),
-            as_written(options.ids[order[is_alternative]]),
+            spelt[order[is_alternative]],
             behind[is_alternative],
             np.append(0, is_alternative.cumsum())[np.append(starts, len(order))],
         )
+
+    def _as_the_corpus_spells(self, options: Options) -> np.ndarray:
+        """Text without translations may have given a word accents that the corpus does without."""
+        if not self.proposer.target.has_untranslated_text:
+            return options.ids
+        plain = self._target_accents.as_learnt(options.ids, self.proposer.target.translated_counts)
+        return np.where(options.features["is_copy"], options.ids, plain)
 
     def options(self, text: Text) -> tuple[Options, np.ndarray]:
         """And whether each token is a word."""
@@ -111,16 +121,17 @@ class Search:
         self._shortlists[start:end], self._is_word[start:end] = listed, is_word
         self._rows.update(zip(ids.tolist(), range(start, end), strict=True))
 
-    def _utilities(self, options: Options, chances: np.ndarray, overlap_corrections: np.ndarray | None) -> np.ndarray:
+    def _utilities(
+        self, options: Options, chances: np.ndarray, corrections: Features, novelties: np.ndarray
+    ) -> np.ndarray:
         """What each option is worth: mostly its chance of being right, and partly how much of it would be."""
-        features, utilities = options.features, chances
-        if overlap_corrections is not None:
-            overlaps = sigmoid(features["overlap_logit"] + overlap_corrections)
-            utilities = chances * (1 + _PHRASE_BONUS * features["is_phrase"]) + _OVERLAP_WEIGHT * overlaps
+        features = options.features
+        utilities = chances * (1 + _PHRASE_BONUS * features["is_phrase"])
+        if corrections:
+            utilities += _OVERLAP_WEIGHT * sigmoid(features["overlap_logit"] + corrections["overlap"])
             utilities *= features["length_ratio"] ** _LENGTH_POWER * (1 + _COPY_BONUS * features["is_copy"])
-        utilities = utilities * np.exp(unlike_text.preferences(options, self.proposer.source, self.proposer.target))
-        # In loose translations, "nothing" is often the commonest of many outcomes. Losing a word takes a majority.
-        utilities = np.where(features["is_nothing"], chances * (chances > 0.5), utilities)
+        utilities = utilities * np.exp(unlike_text.preferences(options, novelties, self.proposer.target))
+        utilities = np.where(features["is_nothing"], chances * (chances > _LEAST_TO_LEAVE_OUT), utilities)
         if not self.proposer.table.letters:
             utilities += features["is_copy"] * _capital_margins(options)
         return np.maximum(utilities, 1e-6)

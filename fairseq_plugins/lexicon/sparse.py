@@ -59,6 +59,10 @@ class Sparse:
         return cls._summed(pair_keys(rows, columns), np.ones(len(rows), np.float32) if values is None else values)
 
     @classmethod
+    def ones(cls, keys: np.ndarray) -> "Sparse":
+        return cls(keys, np.ones(len(keys), np.float32))
+
+    @classmethod
     def sum(cls, parts: Iterable["Sparse"]) -> "Sparse":
         filled = [part for part in parts if len(part)]
         if len(filled) < 2:
@@ -110,8 +114,14 @@ class Sparse:
 
     def take(self, rows: np.ndarray) -> "Sparse":
         """Those rows, numbered from 0."""
+        if not len(self):
+            return self
         owners, found = self.find(rows)
         return Sparse(pair_keys(owners, found.columns), found.values)
+
+    def renumbered(self, rows: np.ndarray) -> "Sparse":
+        """The reverse of `take`, for rising `rows`."""
+        return Sparse(pair_keys(rows[self.rows], self.columns), self.values)
 
     def __matmul__(self, other: "Sparse") -> "Sparse":
         if not len(self):

@@ -36,12 +36,12 @@ def _changes(letters: Letters, words: Sequence[str], translations: Sequence[str]
     """What each letter that did not stay became, by its place. An insertion joins the letter before it."""
     changes: dict[int, str] = {}
     for start, word, translation in zip(letters.starts.tolist(), words, translations, strict=True):
-        for kind, source, target in Levenshtein.editops(word, translation).as_list():
-            place = start + source
-            if kind == "insert":
-                changes[place] = changes.get(place, letters.text[place]) + translation[target]
+        for edit in Levenshtein.editops(word, translation):
+            place = start + edit.src_pos
+            if edit.tag == "insert":
+                changes[place] = changes.get(place, letters.text[place]) + translation[edit.dest_pos]
             else:
-                changes[place + 1] = translation[target] if kind == "replace" else ""
+                changes[place + 1] = translation[edit.dest_pos] if edit.tag == "replace" else ""
     return changes
 
 

@@ -89,7 +89,8 @@ def _table_fields(table: Table) -> dict[str, Any]:
 
 
 def _table(fields: dict[str, Any]) -> Table:
-    return Table(**fields | {name: _sparse(fields[name]) for name in _COUNTS})
+    words, moves, contexts = (_sparse(fields[name]) for name in _COUNTS)
+    return Table(words, moves, contexts, fields["letters"], fields["is_partial"])
 
 
 def _language_fields(language: Language) -> dict[str, Any]:
@@ -111,6 +112,7 @@ def _ranker_fields(ranker: Ranker) -> dict[str, Any]:
         "features": list(ranker.features),
         "outputs": list(ranker.outputs),
         "layers": [{"weights": _encoded(weights, "<f4"), "bias": bias.tolist()} for weights, bias in ranker.layers],
+        "means": ranker.means,
         "limits": None if ranker.limits is None else ranker.limits.tolist(),
     }
 
@@ -122,4 +124,4 @@ def _ranker(fields: dict[str, Any]) -> Ranker:
         layers.append(Layer(np.frombuffer(b64decode(layer["weights"]), "<f4").reshape(inputs, len(bias)), bias))
         inputs = len(bias)
     limits = None if fields["limits"] is None else np.array(fields["limits"], np.float32)
-    return Ranker(fields["features"], fields["outputs"], layers, limits)
+    return Ranker(fields["features"], fields["outputs"], layers, limits, fields.get("means", {}))

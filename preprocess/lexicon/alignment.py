@@ -10,21 +10,21 @@ import numpy as np
 
 from fairseq_plugins.lexicon.family import OCCURRENCE, transliterate
 from fairseq_plugins.lexicon.letters import similarities
-from fairseq_plugins.lexicon.sparse import Sparse, Tally, pair_keys
+from fairseq_plugins.lexicon.sparse import EMPTY, Sparse, Tally, pair_keys
 from fairseq_plugins.lexicon.word_list import Text, WordList
 
 from . import hmm
 from .cells import Cells
 
-ROUNDS = 4
+_ROUNDS = 4
 _JUMP_PRIOR = 100  # links' worth of trust in hmm.USUAL_JUMPS
-DOUBT = 4.0  # how many occurrences' worth of trust a word's spelling gets
-DISCOUNT = 0.3
-LIKENESS = 11.0
-LIKENESS_FROM = 0.25
-STEM = 4
-STEM_DOUBT = 3.0
-LINKED = 0.35  # from this chance on, a link that both words prefer is taken as made
+_DIAGONAL = 8  # how quickly the first guess falls with the distance from it
+_STEM = 4  # letters
+_WORD_DOUBT, _STEM_DOUBT = 4.0, 3.0  # how many occurrences' worth of trust the level below gets
+_DISCOUNT = 0.3  # of each count, so that faint links do not add up to a firm one
+# Words that share under a quarter of their letters are half as likely to be linked as any two. More makes it likelier.
+_UNLIKE_RATIO, _CHANCE_LIKENESS, _NATS_PER_LIKENESS = 0.5, 0.25, 11.0
+_LINKED = 0.35  # from this chance on, a link that both words prefer is taken as made
 
 
 class Links(NamedTuple):
@@ -58,7 +58,7 @@ class Aligned(NamedTuple):
     def is_linked(self) -> np.ndarray:
         """For each source token."""
         is_mutual = self.backward.places[self.forward.places] == np.arange(len(self.source.ids))
-        return is_mutual & (self.forward.chances > LINKED)
+        return is_mutual & (self.forward.chances > _LINKED)
 
     def anchors(self) -> np.ndarray:
         """For each source token, the place of its link, or -1. A sentence's edges are linked to the other's."""
@@ -82,6 +82,9 @@ class Known(NamedTuple):
     letters: dict[str, str]
 
 
+NOTHING_KNOWN = Known(EMPTY, Tally(EMPTY.keys), Tally(EMPTY.keys), {})
+
+
 def align(source: Text, target: Text, words: WordList, known: Known) -> tuple[Aligned, "Aligner"]:
     aligner = Aligner(source, target, words, known)
     aligner.train()
@@ -89,83 +92,68 @@ def align(source: Text, target: Text, words: WordList, known: Known) -> tuple[Al
 
 
 class _Level:
-    """The cells' words, or their stems, numbered so that what they were linked to can be counted."""
+    """The words of both sides, or their stems, numbered so that their links can be counted."""
 
-    def __init__(self, cells: Cells, source_ids: np.ndarray, target_ids: np.ndarray) -> None:
-        self.ids = source_ids, target_ids
-        keys = pair_keys(source_ids[cells.sources], target_ids[cells.targets])
-        unique, pair_of_cell = np.unique(keys, return_inverse=True)
-        self.pairs, self.pair_of_cell = Sparse(unique, np.zeros(len(unique))), pair_of_cell.astype(np.int32)
+    def __init__(self, cells: Cells, ids: list[np.ndarray], doubt: float, known: Known = NOTHING_KNOWN) -> None:
+        self._cells, self._ids, self._doubt, self._known = cells, ids, doubt, known
+        keys, pair_of_cell = np.unique(pair_keys(ids[0][cells.sources], ids[1][cells.targets]), return_inverse=True)
+        self.pairs = Sparse(keys, known.counts.get(keys) / OCCURRENCE)
+        self.pair_of_cell = pair_of_cell.astype(np.int32)
 
-    def others(self, chances: np.ndarray) -> np.ndarray:
-        """For each cell, how often its two were linked elsewhere."""
+    def ratios(self, chances: np.ndarray, are_used: list[np.ndarray], below: list[np.ndarray]) -> list[np.ndarray]:
+        """p(word | the other word) / p(word) in each cell, for its source and its target, backed off to `below`."""
         counts = (np.bincount(self.pair_of_cell, chances) + self.pairs.values).astype(np.float32)
-        return np.maximum(counts[self.pair_of_cell] - chances - DISCOUNT, 0)
+        linked_elsewhere = np.maximum(counts[self.pair_of_cell] - chances - _DISCOUNT, 0)
+        linked_elsewhere *= np.float32(are_used[0].sum() + self._known.source.total)
+        sources = _seen_elsewhere(self._ids[0], are_used[0], self._known.source)[self._cells.sources]
+        targets = _seen_elsewhere(self._ids[1], are_used[1], self._known.target)[self._cells.targets]
+        return [
+            (linked_elsewhere / (own + 1) + self._doubt * backed_off) / (other + self._doubt)
+            for own, other, backed_off in ((sources, targets, below[0]), (targets, sources, below[1]))
+        ]
+
+
+def _seen_elsewhere(ids: np.ndarray, is_used: np.ndarray, earlier: Tally) -> np.ndarray:
+    return (np.bincount(ids, is_used)[ids] - is_used + earlier[ids]).astype(np.float32)
 
 
 class Aligner:
+    """A word's counts are backed off to its stem's, and those to its spelling."""
+
     def __init__(self, source: Text, target: Text, words: WordList, known: Known) -> None:
-        self.texts, self.known = (source, target), known
-        self.cells = Cells(source, target)
-        self._words = _Level(self.cells, source.ids, target.ids)
-        pairs = self._words.pairs
-        pairs.values += known.counts.get(pairs.keys) / OCCURRENCE
-        self._stems = _Level(self.cells, _stems(source.ids, words), _stems(target.ids, words))
-        self._spelling = _spelling_ratios(pairs, words, known.letters)[self._words.pair_of_cell]
+        self.texts, self.cells = (source, target), Cells(source, target)
+        self._stems = _Level(self.cells, [_stems(text.ids, words) for text in self.texts], _STEM_DOUBT)
+        self._words = _Level(self.cells, [source.ids, target.ids], _WORD_DOUBT, known)
+        self._spelling = _spelling_ratios(self._words.pairs, words, known.letters)[self._words.pair_of_cell]
         self._jumps = [hmm.USUAL_JUMPS, hmm.USUAL_JUMPS]
-        self.chances = np.zeros(len(self.cells.sources), np.float32)
+        self.chances = self._first_guess()  # of each cell
 
     def train(self) -> None:
-        is_used = np.ones(len(self.texts[0].lengths), bool)
-        self.chances = self._round(self._first_guess(), is_used)
-        for _ in range(ROUNDS - 1):
-            self.chances = self._round(self.chances, is_used)
+        for _ in range(_ROUNDS):
+            self.chances, self._jumps = self._round(self.chances, np.ones(len(self.texts[0].lengths), bool))
 
     def without(self, is_left_out: np.ndarray) -> Aligned:
         """The links, had those rows been no evidence."""
-        is_used = ~is_left_out
-        chances = self.chances * is_used[self.texts[0].sentence_numbers[self.cells.sources]]
-        return self.links(self._round(chances, is_used))
+        chances = self.chances * ~is_left_out[self.texts[0].sentence_numbers[self.cells.sources]]
+        return self.links(self._round(chances, ~is_left_out)[0])
 
     def _first_guess(self) -> np.ndarray:
-        """Two rounds of IBM Model 1 would do no better than the words' places and spelling."""
-        weights = self._spelling * np.exp(-8 * self.cells.distances())
+        weights = self._spelling * np.exp(-_DIAGONAL * self.cells.distances())
         totals = [np.bincount(places, weights)[places] for places in (self.cells.sources, self.cells.targets)]
         return (weights / np.sqrt(totals[0] * totals[1])).astype(np.float32)
 
-    def _round(self, chances: np.ndarray, is_used: np.ndarray) -> np.ndarray:
-        ratios = self._ratios(chances, is_used)
-        agreed = np.empty_like(chances)
-        taken = [_JUMP_PRIOR * hmm.USUAL_JUMPS.astype(float) for _ in range(2)]
+    def _round(self, chances: np.ndarray, is_used: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Of EM, with the rows that are used as evidence. Gives the chances of the cells, and of each HMM's jumps."""
+        are_used = [np.append(is_used, False)[text.sentence_numbers] for text in self.texts]
+        ratios = self._words.ratios(chances, are_used, self._stems.ratios(chances, are_used, [self._spelling] * 2))
+        agreed, jumps = np.empty_like(chances), [_JUMP_PRIOR * hmm.USUAL_JUMPS for _ in self.texts]
         for batch in self.cells.batches:
-            grids = list(map(batch.grid, ratios))
-            of_sources, source_jumps = hmm.posteriors(grids[0], self._jumps[0])
-            of_targets, target_jumps = hmm.posteriors(np.ascontiguousarray(grids[1].T), self._jumps[1])
+            of_sources, source_jumps = hmm.posteriors(batch.grid(ratios[0]), self._jumps[0])
+            of_targets, target_jumps = hmm.posteriors(batch.grid(ratios[1]).T.copy(), self._jumps[1])
             agreed[batch.cells] = np.sqrt((of_sources * of_targets.T)[batch.is_cell])
-            taken = [taken[0] + source_jumps, taken[1] + target_jumps]
-        if is_used.all():
-            self._jumps = [(counts / counts.sum()).astype(np.float32) for counts in taken]
-        return agreed
-
-    def _ratios(self, chances: np.ndarray, is_used: np.ndarray) -> list[np.ndarray]:
-        """p(word | the other word) / p(word), for the source's words and for the target's.
-
-        A word's counts are backed off to its stem's, and those to its spelling.
-        """
-        places = self.cells.sources, self.cells.targets
-        weights = [np.append(is_used, False)[text.sentence_numbers] for text in self.texts]
-        earlier = [known[text.ids] for known, text in zip(self.known[1:3], self.texts, strict=True)]
-        ratios = [self._spelling, self._spelling]
-        for level, doubt in ((self._stems, STEM_DOUBT), (self._words, DOUBT)):
-            size = weights[0].sum() + (self.known.source.total if level is self._words else 0)
-            linked = level.others(chances) * np.float32(size)
-            counts = []
-            for ids, weight, before, at in zip(level.ids, weights, earlier, places, strict=True):
-                others = np.bincount(ids, weight)[ids] - weight + (before if level is self._words else 0)
-                counts.append(others.astype(np.float32)[at])
-            for side in (0, 1):
-                ratios[side] = (linked / (counts[side] + 1) + doubt * ratios[side]) / (counts[1 - side] + doubt)
-        return [ratio + np.float32(1e-4) for ratio in ratios]
+            jumps[0] += source_jumps
+            jumps[1] += target_jumps
+        return agreed, [counts / counts.sum() for counts in jumps]
 
     def links(self, chances: np.ndarray) -> Aligned:
         found = [Links(np.zeros(len(text.ids), np.int64), np.zeros(len(text.ids), np.float32)) for text in self.texts]
@@ -182,7 +170,7 @@ def _stems(ids: np.ndarray, words: WordList) -> np.ndarray:
     """A number for each token's first letters, which most of its other forms share."""
     unique, places = np.unique(ids, return_inverse=True)
     numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(text[:STEM], len(numbers)) for text in words.spell(unique)])[places]
+    return np.array([numbers.setdefault(text[:_STEM], len(numbers)) for text in words.spell(unique)])[places]
 
 
 def _spelling_ratios(pairs: Sparse, words: WordList, letters: dict[str, str]) -> np.ndarray:
@@ -191,7 +179,6 @@ def _spelling_ratios(pairs: Sparse, words: WordList, letters: dict[str, str]) ->
     copies = np.array(transliterate(words.spell(sources), letters), object)
     likeness = similarities(copies[places].tolist(), words.spell(pairs.columns))
     lengths = words.lengths[pairs.rows] + words.lengths[pairs.columns]
-    likeness = likeness * np.where(
-        likeness == 1, (lengths + 2) / (lengths + 4), lengths / (lengths + 2)
-    )  # short words look alike by chance
-    return (0.5 * np.exp(LIKENESS * np.maximum(likeness - LIKENESS_FROM, 0))).astype(np.float32)
+    by_chance = np.where(likeness == 1, 2 / (lengths + 4), 2 / (lengths + 2))  # short words often look alike
+    nats = _NATS_PER_LIKENESS * np.maximum(likeness * (1 - by_chance) - _CHANCE_LIKENESS, 0)
+    return (_UNLIKE_RATIO * np.exp(nats)).astype(np.float32)

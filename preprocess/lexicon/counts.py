@@ -1,5 +1,7 @@
 """From links between words to counts of what each word became."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fairseq_plugins.lexicon.family import OCCURRENCE, Table, context_rows
@@ -8,9 +10,18 @@ from fairseq_plugins.lexicon.word_list import NOTHING, Text, WordList
 
 from .alignment import Aligned
 
-LEAST_CHANCE = 0.2
-_LEFT_OUT_WEIGHT = 0.7
-ATTACHED = 0.7
+_LEAST_CHANCE = 0.2  # of a link that is counted
+_LEFT_OUT_WEIGHT = 0.7  # about half a clear occurrence, since loose translations leave out much
+_PHRASE_SHARE = 0.7  # of a link's weight. The linked word by itself gets the rest
+_LEAST_IN_CONTEXT = 0.3
+
+
+class _Seen(NamedTuple):
+    """What source tokens became."""
+
+    places: np.ndarray
+    translations: np.ndarray
+    weights: np.ndarray
 
 
 def are_words(text: Text, words: WordList) -> np.ndarray:
@@ -18,62 +29,59 @@ def are_words(text: Text, words: WordList) -> np.ndarray:
     return words.are_words(unique)[places]
 
 
-def count(aligned: Aligned, words: WordList, is_used: np.ndarray) -> Table:
-    """In the rows that are used. Marks and placeholders are always carried over, so they are not counted."""
-    source, target, forward, _ = aligned
-    is_counted = are_words(source, words) & np.append(is_used, False)[source.sentence_numbers]
-    is_target_word = are_words(target, words)
-    is_left_out = aligned.is_left_out()
-    left_out = (is_counted & is_left_out).nonzero()[0]
-    linked = (is_counted & ~is_left_out & (forward.chances > LEAST_CHANCE) & is_target_word[forward.places]).nonzero()[
-        0
-    ]
-    phrases = _phrases(aligned, linked, is_target_word, words)
-    weights = OCCURRENCE * forward.chances[linked]
-    is_phrase = phrases != target.ids[forward.places[linked]]
-
-    places = np.concatenate([linked, linked[is_phrase], left_out])
-    translations = np.concatenate(
-        [target.ids[forward.places[linked]], phrases[is_phrase], np.full(len(left_out), NOTHING)]
-    )
-    weights = np.concatenate(
-        [weights * (1 - ATTACHED * is_phrase), ATTACHED * weights[is_phrase], np.full(len(left_out), _LEFT_OUT_WEIGHT)]
-    )
-    moves = _moves(aligned)[places]
+def count(aligned: Aligned, words: WordList) -> Table:
+    places, translations, weights = _observe(aligned, words)
+    ids, moves = aligned.source.ids[places], _moves(aligned)[places]
     moved = moves.nonzero()[0]
-    rows = np.concatenate([context_rows(source, places, offset) for offset in (-1, 1)])
+    contexts = (Sparse.of(context_rows(aligned.source, places, offset), translations, weights) for offset in (-1, 1))
     return Table(
-        Sparse.of(source.ids[places], translations, weights),
-        Sparse.of(source.ids[places[moved]], translations[moved], (moves * weights)[moved]),
-        Sparse.of(rows, np.tile(translations, 2), np.tile(weights, 2)).above(0.3),
+        Sparse.of(ids, translations, weights),
+        Sparse.of(ids[moved], translations[moved], (moves * weights)[moved]),
+        Sparse.sum(contexts).above(_LEAST_IN_CONTEXT),
     )
+
+
+def _observe(aligned: Aligned, words: WordList) -> _Seen:
+    """Marks and placeholders are always carried over, so they are not counted."""
+    source, target, forward, _ = aligned
+    is_word, is_target_word, is_left_out = are_words(source, words), are_words(target, words), aligned.is_left_out()
+    left_out = (is_word & is_left_out).nonzero()[0]
+    is_likely = (forward.chances > _LEAST_CHANCE) & is_target_word[forward.places]
+    linked = (is_word & is_likely & ~is_left_out).nonzero()[0]
+    heads, weights = target.ids[forward.places[linked]], OCCURRENCE * forward.chances[linked]
+    phrases = _phrases(aligned, linked, is_target_word, words)
+    is_phrase = phrases != heads
+    kinds = (
+        _Seen(linked, heads, weights * (1 - _PHRASE_SHARE * is_phrase)),
+        _Seen(linked[is_phrase], phrases[is_phrase], _PHRASE_SHARE * weights[is_phrase]),
+        _Seen(left_out, np.full(len(left_out), NOTHING), np.full(len(left_out), _LEFT_OUT_WEIGHT)),
+    )
+    return _Seen(*map(np.concatenate, zip(*kinds, strict=True)))
 
 
 def _phrases(aligned: Aligned, places: np.ndarray, is_target_word: np.ndarray, words: WordList) -> np.ndarray:
-    """The translations of those source tokens. A target word that was added joins a neighbour.
-
-    That is the neighbour beside which it is more often found.
-    """
-    target = aligned.target
-    is_added = aligned.reversed().is_left_out() & is_target_word
-    added = is_added.nonzero()[0]
-    bigrams, unigrams = Sparse.of(target.ids[:-1], target.ids[1:]), np.bincount(target.ids)
-    ties = []
-    for offset in (-1, 1):
-        first, second = np.minimum(added, added + offset), np.maximum(added, added + offset)
-        together = bigrams.get(pair_keys(target.ids[first], target.ids[second]))
-        ties.append(is_target_word[added + offset] * (together - 0.9) / unigrams[target.ids[added + offset]])
-    joins_last, joins_next = np.zeros((2, len(is_added)), bool)
-    joins_last[added], joins_next[added] = ties[0] > ties[1], ties[0] <= ties[1]
-    heads = aligned.forward.places[places]
-    is_linked = aligned.is_linked()[places]
-    starts, ends = heads - (joins_next[heads - 1] & is_linked), heads + 1 + (joins_last[heads + 1] & is_linked)
+    """The translations of those source tokens, with the words that the translator added beside them."""
+    target, heads, is_linked = aligned.target, aligned.forward.places[places], aligned.is_linked()[places]
+    sides = _sides_joined(target, aligned.reversed().is_left_out() & is_target_word, is_target_word)
+    starts = heads - (is_linked & (sides[heads - 1] > 0))
+    ends = heads + 1 + (is_linked & (sides[heads + 1] < 0))
     longer = (ends - starts > 1).nonzero()[0]
-    texts = words.spell(target.ids)
+    texts, spans = words.spell(target.ids), zip(starts[longer].tolist(), ends[longer].tolist(), strict=True)
     translations = target.ids[heads].astype(np.int64)
-    spans = zip(starts[longer].tolist(), ends[longer].tolist(), strict=True)
     translations[longer] = words.ids([" ".join(texts[start:end]) for start, end in spans])
     return translations
+
+
+def _sides_joined(text: Text, is_added: np.ndarray, is_word: np.ndarray) -> np.ndarray:
+    """An added word joins the last word (-1) or the next (1): whichever has it as a neighbour more regularly."""
+    added, ids = is_added.nonzero()[0], text.ids
+    bigrams, unigrams = Sparse.of(ids[:-1], ids[1:]), np.bincount(ids)
+    repeats = [bigrams.get(pair_keys(ids[first], ids[first + 1])) - 0.9 for first in (added - 1, added)]
+    with_last = is_word[added - 1] * repeats[0] / unigrams[ids[added - 1]]
+    with_next = is_word[added + 1] * repeats[1] / unigrams[ids[added + 1]]
+    sides = np.zeros(len(ids), int)
+    sides[added] = np.where(with_last > with_next, -1, 1)
+    return sides
 
 
 def _moves(aligned: Aligned) -> np.ndarray:

@@ -9,6 +9,7 @@ from fairseq_plugins.lexicon.family import Family
 from fairseq_plugins.lexicon.lexicons import Lexicons
 
 from ..readers.base import Source
+from .folds import Folds
 from .lesson import Lesson
 from .ranker import train_rankers
 from .relatedness import LEAST_PAIRS, Verdict, judge
@@ -27,13 +28,14 @@ def learn_lexicons(
     lexicons, meter = Lexicons(), _Meter(progress)
     lesson = Lesson(lexicons.family, tables, dictionaries, languages)
     meter.reach(0.1)
-    for done in lesson.align(directions, with_trials=True):
+    folds = Folds(lexicons.family.words, directions)
+    for done in lesson.align(directions, folds):
         meter.reach(0.1 + 0.4 * done)
     lexicons.update(lesson.family())
     trials = []
-    for done, trial in lesson.trials():
+    for trial in lesson.trials(folds):
         trials.append(trial)
-        meter.reach(0.5 + 0.3 * done)
+        meter.reach(0.5 + 0.3 * len(trials) / folds.trials)
     lexicons.rankers = train_rankers(trials)
     lexicons.forget()
     meter.reach(1)
@@ -52,7 +54,7 @@ def add_to(
         directions = [Direction(*pair) for table in tables for pair in permutations(table.languages, 2)]
     lexicons.forget()
     lesson = Lesson(lexicons.family, tables, dictionaries, languages)
-    for _ in lesson.align([way for way in directions if way not in lexicons.unrelated], with_trials=False):
+    for _ in lesson.align([way for way in directions if way not in lexicons.unrelated]):
         pass
     lexicons.update(lesson.family(unrelated=lexicons.unrelated))
 

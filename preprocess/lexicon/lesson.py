@@ -1,6 +1,5 @@
 """What some tables and dictionaries add to a family's counts."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,19 +8,19 @@ import numpy as np
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.lexicon.family import OCCURRENCE, Family, Table, shortest_routes
 from fairseq_plugins.lexicon.language import TRANSLATED, Language
-from fairseq_plugins.lexicon.sparse import EMPTY, Sparse, Tally
+from fairseq_plugins.lexicon.sparse import EMPTY, Sparse
 from fairseq_plugins.text.orthography import Orthography
 
 from ..readers.base import Source
-from .alignment import Aligned, Aligner, Known, align
-from .corpus import FOLDS, Corpus, Pairs, even_sample
+from .alignment import Known, align
+from .corpus import Corpus, Pairs, even_sample
 from .counts import count
 from .dictionary import read_dictionaries
+from .folds import Folds
 from .ranker import Trial
 from .scripts import learn_segmenter, letter_counterparts
 
 _MOST_CONTEXTS = 2_000_000  # of a direction. Beyond that, those that were seen only once are dropped
-TRIED_TOKENS = 80_000  # which bounds the time that the rankers take, however large the corpus
 
 
 class Lesson:
@@ -37,8 +36,6 @@ class Lesson:
         self._add_entries(dictionaries)
         self._corpus = Corpus(tables, self._languages, self._words)
         self._tables = dict(known.tables)
-        self._without_fold: dict[int, dict[Direction, Table]] = defaultdict(dict)
-        self._held_out: dict[int, dict[Direction, Aligned]] = defaultdict(dict)
 
     def _add_entries(self, dictionaries: Sequence[Source]) -> None:
         for direction, entries in read_dictionaries(dictionaries, self._languages).items():
@@ -49,43 +46,38 @@ class Lesson:
             listed = Sparse.of(np.full(len(ids), TRANSLATED), ids)
             self._languages[direction.source] = replace(language, unigrams=language.unigrams + listed)
 
-    def align(self, directions: Sequence[Direction], with_trials: bool) -> Iterator[float]:
-        """Count every pair of those directions. Yields the share that is done."""
+    def align(self, directions: Sequence[Direction], folds: Folds | None = None) -> Iterator[float]:
+        """Count every pair of those directions, and give `folds` its share. Yields how much is done."""
         directions = list(dict.fromkeys(directions))
         one_way = [way for place, way in enumerate(directions) if way.reversed() not in directions[:place]]
-        tokens = TRIED_TOKENS // max(len(directions), 1) if with_trials else 0
-        folds = None
         for place, direction in enumerate(one_way):
             if pairs := self._corpus.pairs(direction):
-                folds = min(-(-tokens * FOLDS // len(pairs.source.ids)), FOLDS) if folds is None else folds
                 ways = [way for way in (direction, direction.reversed()) if way in directions]
-                for done in self._align_blocks(pairs, ways, folds, tokens):
+                self._open_tables(pairs, ways)
+                for done in self._align_blocks(pairs, ways, folds):
                     yield (place + done) / len(one_way)
 
-    def _align_blocks(self, pairs: Pairs, ways: list[Direction], folds: int, tokens: int) -> Iterator[float]:
-        """Each block is aligned with the help of those before it. The trials are on the first."""
-        direction = ways[0]
-        self._open_tables(pairs, ways)
-        seen = [self._languages[name].unigrams for name in direction]
-        done = 0
-        for number, block in enumerate(pairs.blocks()):
-            table = self._tables[direction]
-            counts = self._known.counts(direction) if number == 0 and self._known.is_pivoted(direction) else table.words
-            counts = counts + self._dictionary.get(direction, EMPTY)
-            tallies = (Tally(each.columns, each.values * (each.rows == TRANSLATED)) for each in seen)
-            aligned, aligner = align(block.source, block.target, self._words, Known(counts, *tallies, table.letters))
-            for fold in range(folds if number == 0 else 0):
-                self._leave_out(fold, block.folds == fold, aligner, aligned, ways, tokens // folds)
+    def _align_blocks(self, pairs: Pairs, ways: list[Direction], folds: Folds | None) -> Iterator[float]:
+        """Each block is aligned with the help of those before it. The first is an even sample, for the folds."""
+        seen, done = [self._languages[name].unigrams for name in ways[0]], 0
+        for block in pairs.blocks():
+            aligned, aligner = align(block.source, block.target, self._words, self._known_so_far(ways[0], seen))
+            if folds and not done:
+                folds.add(ways, block.folds, aligned, aligner, self._tables)
             for way, view in zip(ways, (aligned, aligned.reversed()), strict=False):
-                self._tables[way] = _bounded(
-                    self._tables[way] + count(view, self._words, np.ones(len(block.folds), bool))
-                )
-            seen = [
-                each + Sparse.of(np.full(len(text.ids), TRANSLATED), text.ids)
-                for each, text in zip(seen, block, strict=False)
-            ]
+                self._tables[way] = _bounded(self._tables[way] + count(view, self._words))
+            for side, text in enumerate((block.source, block.target)):
+                seen[side] += Sparse.of(np.full(len(text.ids), TRANSLATED), text.ids)
             done += len(block.folds)
             yield done / len(pairs.folds)
+
+    def _known_so_far(self, direction: Direction, unigrams: list[Sparse]) -> Known:
+        table = self._tables[direction]
+        counts = table.words + self._dictionary.get(direction, EMPTY)
+        if self._known.is_pivoted(direction):
+            counts = self._known.counts(direction)
+        source, target = (Language(unigrams=each).translated_counts for each in unigrams)
+        return Known(counts, source, target, table.letters)
 
     def _open_tables(self, pairs: Pairs, ways: list[Direction]) -> None:
         if any(way not in self._tables for way in ways):
@@ -96,19 +88,6 @@ class Lesson:
                 else:
                     self._tables[way] = Table(letters=letters)
 
-    def _leave_out(
-        self, fold: int, is_left_out: np.ndarray, aligner: Aligner, aligned: Aligned, ways: list[Direction], tokens: int
-    ) -> None:
-        """The other rows are aligned again: a link must not be surer because its words recur in the fold."""
-        unhelped = aligner.without(is_left_out)
-        rows = is_left_out.nonzero()[0]
-        held_out = aligned.take(rows[aligned.source.lengths[rows].cumsum() - aligned.source.lengths[rows] < tokens])
-        for way, view, tried in zip(
-            ways, (unhelped, unhelped.reversed()), (held_out, held_out.reversed()), strict=False
-        ):
-            self._without_fold[fold][way] = self._tables[way] + count(view, self._words, ~is_left_out)
-            self._held_out[fold][way] = tried
-
     def family(self, unrelated: Container[Direction] = ()) -> Family:
         """A dictionary between languages that nothing else links is a lexicon by itself."""
         routes = shortest_routes(self._tables)
@@ -116,14 +95,10 @@ class Lesson:
         tables = self._tables | dict.fromkeys(alone, Table(is_partial=True))
         return Family(self._words, self._counted(), tables, self._dictionary)
 
-    def trials(self) -> Iterator[tuple[float, Trial]]:
-        """Each after the share that is done."""
-        total, done = sum(map(len, self._held_out.values())), 0
-        for fold, tables in self._without_fold.items():
+    def trials(self, folds: Folds) -> Iterator[Trial]:
+        for fold, tables in folds.tables.items():
             family = Family(self._words, self._counted(fold), tables, self._dictionary)
-            for direction, held_out in self._held_out[fold].items():
-                done += 1
-                yield done / total, Trial(family, direction, held_out)
+            yield from (Trial(family, direction, rows) for direction, rows in folds.held_out[fold].items())
 
     def _counted(self, without_fold: int | None = None) -> dict[str, Language]:
         return {name: self._corpus.counted(name, without_fold) for name in self._languages}

@@ -10,7 +10,7 @@ from fairseq_plugins.lexicon.ranker import Layer, Ranker, sigmoid
 _BATCH = 512
 _PEAK_RATE, _WARM_UP = 0.01, 0.2  # the share of the steps in which the rate rises. Then it falls to 0
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
-WEIGHT_DECAY = 0.1
+_WEIGHT_DECAY = 0.05
 _LEAST_SPREAD = 0.05  # so that a feature that hardly varies is not blown up
 
 
@@ -46,11 +46,12 @@ def fit(examples: Examples, features: list[str], outputs: list[str], widths: tup
         done = step / (len(batches) + 1)
         rate = _PEAK_RATE * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         unbiased = (1 - _SQUARE_MOMENTUM**step) ** 0.5 / (1 - _MOMENTUM**step)
-        parameters -= rate * (unbiased * average / (np.sqrt(square) + 1e-8) + WEIGHT_DECAY * parameters)
+        parameters -= rate * (unbiased * average / (np.sqrt(square) + 1e-8) + _WEIGHT_DECAY * parameters)
     parameters[abs(parameters) < 1e-10] = 0  # subnormal numbers are slow
     first = layers[0]
     layers[0] = Layer(first.weights / spread[:, None], first.bias - (mean / spread) @ first.weights)
-    return Ranker(features, outputs, layers, np.stack([examples.features.min(0), examples.features.max(0)]))
+    limits = np.stack([examples.features.min(0), examples.features.max(0)])
+    return Ranker(features, outputs, layers, limits, dict(zip(features, mean.tolist(), strict=True)))
 
 
 def _flat_layers(sizes: list[int]) -> tuple[np.ndarray, list[Layer]]:

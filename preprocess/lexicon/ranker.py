@@ -1,11 +1,12 @@
 """Learning how far to trust each kind of evidence, from lexicons that are tried on rows which they have not seen."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.lexicon.candidates import Patterns
+from fairseq_plugins.lexicon.candidates import Candidates, Patterns
 from fairseq_plugins.lexicon.context import shortlists
 from fairseq_plugins.lexicon.family import Family
 from fairseq_plugins.lexicon.letters import similarities
@@ -18,12 +19,13 @@ from .alignment import Aligned
 from .counts import are_words
 from .perceptron import Examples, fit
 
-WORD_WIDTHS, WORD_EPOCHS = (64, 32), 8
-SENTENCE_WIDTHS, SENTENCE_EPOCHS = (32,), 8
-LEAST_WORDS = 300  # that were tried. From fewer, a ranker would learn only noise
-WINDOW = 2  # how far from a word's link its translation may stand
-NEARBY = 0.8
-CHANCE_LIKENESS = 0.4
+_WORD_WIDTHS, _WORD_EPOCHS = (64, 32), 8
+_SENTENCE_WIDTHS, _SENTENCE_EPOCHS = (48, 16), 8
+_LEAST_WORDS = 300  # that were tried. From fewer, a ranker would learn only noise
+_WINDOW = 2  # how far from a word's link its translation may stand
+_NEARBY = 0.8  # the credit for a word there that has no link
+_LEAST_CREDIT = 0.3  # for which it is worth comparing spellings
+_CHANCE_LIKENESS = 0.4  # of unrelated words
 
 
 class Trial:
@@ -35,7 +37,10 @@ class Trial:
         ids = held_out.source.ids
         self.places = (are_words(held_out.source, self.words) & (self.words.lengths[ids] <= LONGEST_WORD)).nonzero()[0]
         self.ids = distinct(ids[self.places]).astype(np.int64)
-        self.candidates = self.search.proposer(self.ids) if len(self.ids) else None
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return self.search.proposer(self.ids)
 
     def word_examples(self, names: Sequence[str]) -> Examples:
         """A row for each candidate of each distinct word, with how it did on average."""
@@ -59,7 +64,8 @@ class Trial:
         prior = options.prior_logits()
         priors = np.stack([prior, options.features["overlap_logit"], prior], axis=1)
         names = list(options.features)
-        return names, Examples(stack(options.features, names)[rows], priors[rows], targets, np.ones(len(rows)))
+        weights = np.sqrt(options.features["chance"] / options.features["best_chance"])  # the best need it most
+        return names, Examples(stack(options.features, names)[rows], priors[rows], targets, weights[rows])
 
     def _outcomes(self, places: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each translation was right for the token at its place, and how much of it was.
@@ -69,16 +75,16 @@ class Trial:
         words, (source, target, forward, backward) = self.words, self.held_out
         sentences = source.sentence_numbers[places]
         first, last = target.edges[sentences] + 1, target.edges[sentences + 1] - 1
-        spare = NEARBY * (1 - backward.chances) ** 2
+        spare = _NEARBY * (1 - backward.chances) ** 2
         sizes = words.sizes[ids]
         exact, overlap = np.zeros((2, len(ids)), np.float32)
-        for offset in range(-WINDOW, WINDOW + 1):
+        for offset in range(-_WINDOW, _WINDOW + 1):
             starts = (forward.places[places] + offset).clip(first, last)
             ends = np.minimum(starts + sizes - 1, last)
             free = [np.where(backward.places[at] == places, 1, spare[at]) for at in (starts, ends)]
             is_same = (target.ids[starts] == words.firsts[ids]) & (target.ids[ends] == words.lasts[ids])
             exact = np.maximum(exact, is_same * np.minimum(*free))
-            open_ = (free[0] > 0.3).nonzero()[0]
+            open_ = (free[0] > _LEAST_CREDIT).nonzero()[0]
             overlap[open_] = np.maximum(
                 overlap[open_], free[0][open_] * self._shared(ids[open_], target.ids[starts[open_]])
             )
@@ -90,7 +96,7 @@ class Trial:
         words = self.words
         likeness = similarities(words.spell(ids), words.spell(references))
         common = likeness * (words.lengths[ids] + words.lengths[references]) / 2
-        beyond_chance = np.maximum(likeness - CHANCE_LIKENESS, 0) / (1 - CHANCE_LIKENESS)
+        beyond_chance = np.maximum(likeness - _CHANCE_LIKENESS, 0) / (1 - _CHANCE_LIKENESS)
         return common / np.maximum(words.lengths[ids], 1) * beyond_chance
 
     def _is_present(self, places: np.ndarray, ids: np.ndarray) -> np.ndarray:
@@ -103,12 +109,12 @@ class Trial:
 
 
 def train_rankers(trials: Sequence[Trial]) -> Rankers:
-    trials = [trial for trial in trials if trial.candidates]
-    if sum(len(trial.ids) for trial in trials) < LEAST_WORDS:
+    trials = [trial for trial in trials if len(trial.ids)]
+    if sum(len(trial.ids) for trial in trials) < _LEAST_WORDS:
         return Rankers()
     names = list(trials[0].candidates.features)
     examples = Examples.joined([trial.word_examples(names) for trial in trials])
-    of_words = fit(examples, names, ["exact", "overlap"], WORD_WIDTHS, WORD_EPOCHS)
+    of_words = fit(examples, names, ["exact", "overlap"], _WORD_WIDTHS, _WORD_EPOCHS)
     (names, *_), parts = zip(*(trial.sentence_examples(of_words) for trial in trials), strict=True)
     outputs = ["exact", "overlap", "present"]
-    return Rankers(of_words, fit(Examples.joined(list(parts)), names, outputs, SENTENCE_WIDTHS, SENTENCE_EPOCHS))
+    return Rankers(of_words, fit(Examples.joined(list(parts)), names, outputs, _SENTENCE_WIDTHS, _SENTENCE_EPOCHS))

@@ -1,6 +1,7 @@
 """What a script asks for: subwords where it has no spaces, and its letters' counterparts in another script."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,11 +18,11 @@ from fairseq_plugins.text.words import is_word
 from .alignment import Known, align
 
 _LEAST_UNSPACED = 0.3  # of a language's tokens
-MERGE_ROUNDS, LEAST_MERGED = 12, 4
-LEAST_PMI = 2.0
+_MERGE_ROUNDS = 12  # each merges the best third of the pairs that qualify
+_LEAST_MERGED, _LEAST_PMI = 4, 2.0  # occurrences of a pair, and nats
 _LETTER_PAIRS = 1500  # that the first guess is made from
 _LETTER_CELLS = 2_000_000  # which bounds the time of refining it
-_FOREIGN_RATIO = 0.05  # a letter is foreign to a language that uses it this much less
+_LEAST_NATIVE = 0.1  # of a language's letters. A script that has fewer is that of foreign names
 
 
 def learn_segmenter(lines: Sequence[str], orthography: Orthography) -> Segmenter:
@@ -33,7 +34,7 @@ def learn_segmenter(lines: Sequence[str], orthography: Orthography) -> Segmenter
     if sum(map(len, runs)) < _LEAST_UNSPACED * sum(map(len, sentences)):
         return Segmenter()
     sizes = {token: 1 for run in runs for token in run}
-    for _ in range(MERGE_ROUNDS):
+    for _ in range(_MERGE_ROUNDS):
         merges = _best_merges(runs, sizes)
         sizes |= {first + second: sizes[first] + sizes[second] for first, second in merges}
         runs = [_merged(run, merges) for run in runs]
@@ -58,9 +59,9 @@ def _best_merges(runs: list[list[str]], sizes: dict[str, int]) -> set[tuple[str,
     pairs = Counter(pair for run in runs for pair in pairwise(run))
     total, gains = units.total(), {}
     for (first, second), count in pairs.items():
-        if count >= LEAST_MERGED and sizes[first] + sizes[second] <= LONGEST_SUBWORD:
+        if count >= _LEAST_MERGED and sizes[first] + sizes[second] <= LONGEST_SUBWORD:
             pmi = math.log(count * total / (units[first] * units[second]))
-            if pmi > LEAST_PMI:
+            if pmi > _LEAST_PMI:
                 gains[first, second] = count * pmi
     merges, firsts, seconds = set(), set(), set()
     for first, second in sorted(gains, key=gains.__getitem__, reverse=True)[: len(gains) // 3 + 1]:
@@ -82,16 +83,15 @@ def _merged(run: list[str], merges: set[tuple[str, str]]) -> list[str]:
 
 
 def letter_counterparts(source: Text, target: Text, words: WordList) -> tuple[dict[str, str], dict[str, str]]:
-    """In both directions. There are none where the languages have most of their letters in common."""
+    """In both directions. There are none where the languages are mostly in the same script."""
     rows = np.arange(min(len(source.lengths), _LETTER_PAIRS))
     letters = WordList()
     texts = [_spelt_out(text.take(rows), words, letters) for text in (source, target)]
-    shares = [
-        np.bincount(text.ids[text.ids != EDGE], minlength=len(letters)) / max(text.lengths.sum(), 1) for text in texts
-    ]
-    is_foreign = [other < _FOREIGN_RATIO * own for own, other in (shares, shares[::-1])]
-    if min(own[foreign].sum() for own, foreign in zip(shares, is_foreign, strict=True)) < 0.5:
+    scripts = np.array([unicodedata.name(letter[:1] or " ", "").partition(" ")[0] for letter in letters.numbers])
+    usual = [Counter(scripts[text.ids[text.ids != EDGE]].tolist()) for text in texts]
+    if _overlap(*usual) > 0.5:
         return {}, {}
+    is_foreign = [np.array([found[name] < _LEAST_NATIVE * found.total() for name in scripts]) for found in usual[::-1]]
     counts = _linked_letters(texts[0], texts[1], letters)
     found = []
     for linked, foreign in zip(
@@ -100,6 +100,13 @@ def letter_counterparts(source: Text, target: Text, words: WordList) -> tuple[di
         best = linked.where(foreign[linked.rows] & (linked.columns != EDGE)).best(1)
         found.append(dict(zip(letters.spell(best.rows), letters.spell(best.columns), strict=True)))
     return found[0], found[1]
+
+
+def _overlap(first: Counter[str], second: Counter[str]) -> float:
+    """Of two distributions. With nothing to go by, they are the same."""
+    if not (first and second):
+        return 1.0
+    return sum(min(first[name] / first.total(), second[name] / second.total()) for name in first)
 
 
 def _spelt_out(text: Text, words: WordList, letters: WordList) -> Text:

@@ -1,6 +1,10 @@
 """The baseline that a network has to beat: each word becomes its likeliest translation."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -17,9 +21,12 @@ from fairseq_plugins.text.sentence import Sentence
 from fairseq_plugins.text.words import is_word
 from fairseq_plugins.text.writing import write
 
+from ..readers.base import Source
 from .cells import Cells
-from .corpus import Corpus, Pairs, even_sample, training_tables
+from .corpus import Corpus, Pairs, even_sample, text_hash, training_tables
 
+logger = logging.getLogger(__name__)
+_MOST_ROWS = 200_000  # of a table. More would hardly change a word's likeliest translation
 _ROUNDS = 6
 _DIAGONAL = 6  # how quickly the prior falls with the distance from it
 _IDENTICAL = 3  # the prior's factor for a word with itself
@@ -30,7 +37,7 @@ class WordForWord:
     """IBM Model 1, with a prior for the diagonal and for identical words."""
 
     def __init__(self, manifest: Manifest, supervised: Sequence[Direction]) -> None:
-        tables, words = training_tables(manifest), WordList()
+        tables, words = list(_sampled_tables(manifest)), WordList()
         self.languages = {name: Language(Orthography.learn(even_sample(tables, name))) for name in manifest.languages}
         corpus = Corpus(tables, self.languages, words)
         self.tables = {way: _likeliest(pairs, words) for way in supervised if (pairs := corpus.pairs(way))}
@@ -51,6 +58,21 @@ class WordForWord:
         return write(sentence, [Word(text, place, place + 1) for place, text in enumerate(texts)], target).text()
 
 
+def _sampled_tables(manifest: Manifest) -> Iterator[Source]:
+    for table, corpus in zip(training_tables(manifest), manifest.holding("train"), strict=True):
+        if (step := ceil(corpus.rows / _MOST_ROWS)) > 1:
+            names = ", ".join(corpus.languages)
+            logger.warning(
+                f"word for word learns from one in {step} of the {corpus.rows:,} rows of {names}, drawn evenly"
+            )
+            table = replace(table, rows=partial(_one_in, step, table))
+        yield table
+
+
+def _one_in(step: int, table: Source) -> Iterator[tuple[str, ...]]:
+    return (row for row in table.rows() if text_hash("".join(row)) % step == 0)
+
+
 def _likeliest(pairs: Pairs, words: WordList) -> dict[str, str]:
     best = Sparse.sum(_expected_counts(block).best(_KEPT) for block in pairs.blocks()).best(1)
     chosen = zip(words.spell(best.rows), words.spell(best.columns), strict=True)
@@ -62,7 +84,7 @@ def _expected_counts(pairs: Pairs) -> Sparse:
     sources, targets = pairs.source.ids[cells.sources], pairs.target.ids[cells.targets]
     prior = np.exp(-_DIAGONAL * cells.distances()) * np.where(sources == targets, _IDENTICAL, 1)
     keys, pair_of_cell = np.unique(pair_keys(sources, targets), return_inverse=True)
-    counts = Sparse(keys, np.ones(len(keys)))
+    counts = Sparse.ones(keys)
     probabilities = counts.values
     for _ in range(_ROUNDS):
         posteriors = probabilities[pair_of_cell] * prior
