@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/lexicon_speed.py DATA_DIR [--pairs N]
 
-DATA_DIR is as for quality.py. With --pairs, it only learns from that many generated pairs, and from a fifth of them.
+DATA_DIR is as for quality.py. With --pairs, it only learns from that many generated pairs, and from a tenth of them.
 """
 
 import csv
@@ -98,7 +98,7 @@ def generated_pairs(count: int) -> Iterator[tuple[str, str]]:
 
 
 def scaling(pairs: int, folder: Path) -> None:
-    for count in (pairs // 5, pairs):
+    for count in (pairs // 10, pairs):
         write_lines(folder / "pairs.tsv", map("\t".join, [IND_MAD, *generated_pairs(count)]))
         show_command(f"serumpun learn, {count:,} generated pairs", f"serumpun learn pairs.tsv --model {count}", folder)
 
