@@ -39,23 +39,23 @@ class Segment:
 class Pipeline:
     """For one direction. Lines have been tidied, and are not blank."""
 
-    def __init__(self, knowledge: Knowledge, direction: Direction) -> None:
-        self.direction = direction
+    def __init__(self, knowledge: Knowledge, direction: Direction, engine: Engine) -> None:
+        self.direction, self.engine = direction, engine
         self.lexicons = knowledge.lexicons
         self.memory = knowledge.memory[direction]
         self.glossary = knowledge.glossary(direction)
         self.source, self.target = map(knowledge.orthography, direction)
 
-    def __call__(
-        self, lines: Sequence[str], engine: Engine, options: SearchOptions, progress: Progress | None
-    ) -> list[list[Segment]]:
+    def __call__(self, lines: Sequence[str], options: SearchOptions, progress: Progress | None) -> list[list[Segment]]:
         segmented = [self._segments(line) for line in lines]
         new = [segment for segments in segmented for segment in segments if not segment.is_remembered]
         count_lines = _LineCounter(progress, len(lines), len(new))
-        translations = engine.translate([segment.sentence for segment in new], self.direction, options, count_lines)
+        translations = self.engine.translate(
+            [segment.sentence for segment in new], self.direction, options, count_lines
+        )
         count_lines.finish()
         for segment, words in zip(new, translations, strict=True):
-            segment.written = write(segment.sentence, words, self.target, engine.is_cased)
+            segment.written = write(segment.sentence, words, self.target, self.engine.is_cased)
         return segmented
 
     # Memory

@@ -124,11 +124,14 @@ class Translator:
     @contextmanager
     def _up_to_date(self) -> Iterator[None]:
         with self._lock:
-            if self._knowledge.refresh():
-                self._detector = Detector(self._model, self._knowledge)
-            if self._engines.lexicons is not self._knowledge.lexicons:
-                self._engines = Engines(self._knowledge, self._device)
+            self._refresh()
             yield
+
+    def _refresh(self) -> None:
+        if self._knowledge.refresh():
+            self._detector = Detector(self._model, self._knowledge)
+        if self._engines.lexicons is not self._knowledge.lexicons:
+            self._engines = Engines(self._knowledge, self._device)
 
     def _direction(self, source: str, target: str) -> Direction:
         direction = Direction(*(find_language(label, self.languages) for label in (source, target)))
@@ -142,8 +145,7 @@ class Translator:
             # The folder's lock comes first, so that other threads can translate while this one waits for it.
             with self._model.writing(), self._up_to_date():
                 self._model.append(kind, direction, clean, after=last_batch(self._knowledge.lexicons))
-            with self._up_to_date():
-                pass
+                self._refresh()
 
     def _translate(
         self,
@@ -155,6 +157,7 @@ class Translator:
         finish: Callable[[Pipeline, Sequence[Segment]], T],
         copy: Callable[[str, str], T],
     ) -> list[T]:
+        """`finish` makes the result of a line that was translated, and `copy` that of one which is left as it is."""
         texts = _tidied(lines)
         engine, search = options.pop("engine", None), _search_options(options)
         with self._up_to_date():
@@ -168,11 +171,8 @@ class Translator:
                 progress(len(done))
             for language, chosen in numbers.items():
                 direction = Direction(language, target)
-                pipeline, translating = (
-                    Pipeline(self._knowledge, direction),
-                    self._engines.choose(direction, engine, search),
-                )
-                segmented = pipeline([texts[number] for number in chosen], translating, search, progress)
+                pipeline = Pipeline(self._knowledge, direction, self._engines.choose(direction, engine, search))
+                segmented = pipeline([texts[number] for number in chosen], search, progress)
                 done.update(zip(chosen, (finish(pipeline, segments) for segments in segmented), strict=True))
         return [done[number] for number in range(len(texts))]
 
