@@ -69,15 +69,24 @@ def misplaced_cells(cells: np.ndarray) -> np.ndarray:
         if _likeness(*texts) > _ALIKE:
             misplaced[_slipped_rows(*texts)] = True
         return misplaced
-    for column, own in enumerate(texts):
-        likeness = {other: _likeness(own, texts[other]) for other in range(len(texts))[:_PARTNERS] if other != column}
-        partners = [other for other in sorted(likeness, key=likeness.__getitem__)[-2:] if likeness[other] > _ALIKE]
-        for other in partners:
-            misplaced[:, column] |= _slipped_rows(own, texts[other])
-        for other in partners:  # a cell that is like any of its neighbours is in place
+    slips = [
+        {other: _slipped_rows(own, texts[other]) for other in _partners(texts, column)}
+        for column, own in enumerate(texts)
+    ]
+    for column, against in enumerate(slips):
+        for other, slipped in against.items():  # a partner that disagrees with a third column is no witness
+            elsewhere = [rows for third, rows in slips[other].items() if third != column]
+            misplaced[:, column] |= slipped & ~np.any(elsewhere, axis=0)
+        for other in against:  # a cell that is like any of its neighbours is in place
             rows = np.flatnonzero(misplaced[:, column])
-            misplaced[rows, column] = _similarity(own[rows], texts[other][rows]) < _ALIKE
+            misplaced[rows, column] = _similarity(texts[column][rows], texts[other][rows]) < _ALIKE
     return misplaced
+
+
+def _partners(texts: list[np.ndarray], column: int) -> list[int]:
+    others = [other for other in range(len(texts))[:_PARTNERS] if other != column]
+    likeness = {other: _likeness(texts[column], texts[other]) for other in others}
+    return [other for other in sorted(likeness, key=likeness.__getitem__)[-2:] if likeness[other] > _ALIKE]
 
 
 def _similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import termios
 
 import pytest
 from commands import BIN, lines_of, serumpun, write
+from learnt import rows_of
 
 import serumpun as package
 from serumpun import Translator, UserError
@@ -37,16 +38,14 @@ def test_each_lines_language_is_detected(demo, translator):
     )
 
 
-@pytest.mark.parametrize("engine", ["lexicon", "network"])
-def test_text_from_a_word_processor_or_a_web_page(corpus, demo, tmp_path, engine):
-    model = shutil.copytree(demo / "model", tmp_path / "model") if engine == "network" else tmp_path / "model"
+def test_text_from_a_word_processor_or_a_web_page(corpus, tmp_path):
     table = write(tmp_path / "a.csv", (corpus / "train.csv").read_text().replace("k ", "' "))
     words = write(tmp_path / "words.csv", "mad,jav\nta'pa',tapak\n")
-    translator = package.learn(table, model, languages="mad,jav", dictionary=words)
-    line = "Ta'pa' " + text(demo, "mad")[0].lower()
+    translator = package.learn(table, tmp_path / "model", languages="mad,jav", dictionary=words)
+    line = "Ta'pa' " + rows_of(corpus / "test.csv")[0]["mad"].lower()
     changes = [("'", "’"), ("'", "`"), ("'", "ʼ"), ("a", "a\u00ad"), (" ", "\u200b \u200e")]
     lines = [line, *(line.replace(*change) for change in changes)]
-    clean, *others = translator.translate(lines, "jav", "mad", engine=engine)
+    clean, *others = translator.translate(lines, "jav", "mad")
     assert clean.startswith("Tapak ") and set(others) == {clean}
 
 
@@ -87,11 +86,13 @@ def test_unknown_marks_do_not_derail_a_sentence(demo, translator, form):
     assert len(lines) > 10 and [re.sub(r"[\w -]", "", s) for s in outputs] == [re.sub(r"[\w -]", "", s) for s in lines]
 
 
-def test_names_are_not_respelt(demo, translator):
-    first, second = text(demo, "ind")[0].split()[:2]
-    (output,) = translator.translate([f"{first} Wulandarinya Sukabumi {second} KPK"], "mad", "ind")
-    assert " Wulandarinya Sukabumi " in output and output.endswith(" KPK")
-    assert "wulandarinya" not in translator.translate([f"{first} wulandarinya"], "mad", "ind")[0]
+@pytest.mark.parametrize("engine", ["lexicon", "network"])
+def test_names_are_not_respelt(demo, translator, engine):
+    first, *rest = next(line for line in text(demo, "ind") if len(line.split()) > 6)[:-1].split()
+    name = " ".join(rest[:2])
+    lines = [f"{first} {words} {' '.join(rest[2:])} KPK." for words in (name.title(), name)]
+    kept, translated = translator.translate(lines, "mad", "ind", engine=engine)
+    assert f" {name.title()} " in kept and kept.endswith(" KPK.") and name not in translated.lower()
 
 
 def test_a_heading_stays_a_heading(demo, translator):

@@ -94,7 +94,8 @@ def _confirms(block: Block, column: int, options: ReadOptions) -> bool:
         return False
     labels = [block.header.cells[other] for other in block.header.languages]
     is_like_the_others = len(labels) == 2 or not any(map(is_name, labels))
-    if is_like_the_others and len(cells) < _FEW_CELLS and is_well_known(code):
+    is_one_of_a_pair = len(labels) == 2 and label.lower() == code  # with no other, the table would hold no pair
+    if is_like_the_others and (len(cells) < _FEW_CELLS or is_one_of_a_pair) and is_well_known(code):
         return True
     longest = max(usual_size(block.samples[other]) for other in block.header.languages)
     return are_sentences(cells) or usual_size(cells) * _MUCH_SHORTER > longest or not _has_sentences(block)
