@@ -10,12 +10,21 @@ import sys
 import tempfile
 from pathlib import Path
 
+import docx
 from measure import PLUGIN, measure
 
 LANGUAGES = ("ind", "jav", "sun", "ban")
 TRAIN = "--arch cll_mbart_small --criterion tlp_cross_entropy --optimizer adam --lr 2e-3 --max-tokens 1000"
-API = "import sys, serumpun; serumpun.Translator.load('trained').translate(open('news').readlines(), to='jav')"
+API = "import sys, serumpun; serumpun.Translator.load('learnt').translate(open('news').readlines(), to='jav')"
 STEPS = {
+    "learn": "serumpun learn train.* --directions centred --languages ind,jav,sun,ban --model learnt",
+    "translate, lexicons": "serumpun translate learnt --to jav news",
+    "translate, .docx and --review": "serumpun translate learnt news.docx --to jav --out out.docx --review review.xlsx",
+    "translate, .md": "serumpun translate learnt news.md --to jav --out out.md",
+    "ask": "serumpun ask learnt news.docx --to jav --out questions.xlsx",
+    "Translator": f'python -c "{API}"',
+    "learn, a ninth more": "serumpun learn valid.* --model learnt",
+    "export, tmx": "serumpun export learnt --format tmx --out all.tmx",
     "prepare": "serumpun prepare --train train.* --valid valid.* --test test.* --lowercase --out data",
     "lexicons": "serumpun lexicons data --directions centred --out lexicons.json",
     "fairseq-train, an epoch": f"fairseq-train data {PLUGIN} {TRAIN} --directions centred --max-epoch 1 --no-eval-bleu",
@@ -26,10 +35,9 @@ STEPS = {
     "score, a run": "serumpun score --hyp run/hyp --data test --model trained --lowercase --out run",
     "analyse": "serumpun analyse run",
     "report": "serumpun report run --out report.html",
-    "translate": "serumpun translate trained --to jav news > output",
+    "translate, network": "serumpun translate trained --to jav --engine network news > output",
     "translate, network alone": "serumpun translate trained --to jav --draft-weight 0 news",
-    "translate, export": "serumpun translate fast --to jav news",
-    "Translator": f'python -c "{API}"',
+    "translate, export": "serumpun translate fast --to jav --engine network news",
     "score, a file": "serumpun score --hyp output --ref news",
 }
 ONCE = {
@@ -37,9 +45,20 @@ ONCE = {
     "import, adding a language": "serumpun import trained --add-language min=ind --out added",
     "export, huggingface": "serumpun export trained --format huggingface --out plain",
     "export, ctranslate2": "serumpun export trained --format ctranslate2 --out fast",
-    "translate a sentence": "echo Terima kasih. | serumpun translate trained --to jav",
-    "translate a sentence, export": "echo Terima kasih. | serumpun translate fast --to jav",
+    "translate a sentence": "echo Terima kasih. | serumpun translate trained --to jav --engine network",
+    "translate a sentence, export": "echo Terima kasih. | serumpun translate fast --to jav --engine network",
 }
+
+
+def write_documents(text: Path) -> None:
+    lines, document = text.read_text(encoding="utf-8").splitlines(), docx.Document()
+    for line in lines:
+        first, _, rest = line.partition(" ")
+        paragraph = document.add_paragraph()
+        paragraph.add_run(first).bold = True
+        paragraph.add_run(f" {rest}")
+    document.save(str(text.with_suffix(".docx")))
+    text.with_suffix(".md").write_text("\n\n".join(lines), encoding="utf-8")
 
 
 def main(run: Path, flores: Path, ntrex: Path) -> None:
@@ -56,6 +75,7 @@ def main(run: Path, flores: Path, ntrex: Path) -> None:
             folder.mkdir()
             (folder / "trained").symlink_to(run / "model")
             head(ntrex / "newstest2019-ref.ind.txt", 2 * rows, folder / "news")
+            write_documents(folder / "news")
             for language in LANGUAGES:
                 dev, test = (flores / split / f"{language}_Latn.{split}" for split in ("dev", "devtest"))
                 head(dev, rows, folder / f"train.{language}")

@@ -13,7 +13,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import median
@@ -92,15 +92,18 @@ class Benchmark:
         corpus = read_table(self.nusawrites / "nusa_kalimat-mt-jav-train.csv", ("ind_text", "tgt_text"))
         corrections, test = self.flores_pairs(direction, "dev")[:CORRECTIONS], self.flores_pairs(direction)
         translator = serumpun.learn(write_table(self.scratch / "a.csv", direction, corpus), self.scratch / "taught")
-        before, seconds = scored(translator, direction, test), []
+        before, seconds = scored(translator, direction, test), defaultdict(list)
         for pair in corrections:
             started = time.perf_counter()
             translator.learn([pair], *direction)
-            translator.translate([pair[0].lower()], *reversed(direction))  # so that nothing put off goes uncounted
-            seconds.append(time.perf_counter() - started)
+            learnt = time.perf_counter()
+            translator.translate([pair[0].lower()], *reversed(direction))  # some work is put off until then
+            seconds["learn"].append(learnt - started)
+            seconds["the next translation"].append(time.perf_counter() - learnt)
         everything = write_table(self.scratch / "b.csv", direction, [*corpus, *corrections])
         anew = scored(serumpun.learn(everything, self.scratch / "anew"), direction, test)
-        print(f"learn and translate one sentence: median {median(seconds):.3f} s, slowest {max(seconds):.3f} s")
+        for name, times in seconds.items():
+            print(f"{name}: median {median(times):.3f} s, slowest {max(times):.3f} s")
         print(f"BLEU before {before:.2f}, after {scored(translator, direction, test):.2f}, anew {anew:.2f}")
 
     def questions(self) -> None:
