@@ -7,7 +7,7 @@ WITH_FAIRSEQ = 'python_version < "3.13" and sys_platform != "win32"'
 
 setup(
     name="serumpun",
-    version="0.1.0",
+    version="0.2.0",
     description="Translation between related languages that have almost no data",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -18,6 +18,8 @@ def run(args: Namespace) -> None:
     from ..review.questions import ask
 
     count, share = ask(args.model, args.files, args.encoding, args.source, args.to, args.top, args.out)
+    if not count:
+        return print(f"Wrote {args.out}, which is empty: the model remembers all of the text, or it has no words.")
     print(
         f"Wrote {args.out}, with {count} words that make up {share:.0%} of the text. Fill in column 3, then run:",
         f"  serumpun learn --dictionary {args.out} --model {args.model}",
