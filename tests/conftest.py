@@ -19,12 +19,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 TRAINING_FIXTURES = {"checkpoint", "demo"}
+FAIRSEQ_HELPERS = {"train", "fairseq", "start_fairseq"}  # of commands.py
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m chooses
 def pytest_collection_modifyitems(items):
     for test in items:
-        if TRAINING_FIXTURES & set(test.fixturenames):
+        if TRAINING_FIXTURES & set(test.fixturenames) or FAIRSEQ_HELPERS & set(test.function.__code__.co_names):
             test.add_marker(pytest.mark.slow)
     # One worker starts on the demo. The other has work of its own until that is built, and does not wait for it.
     need_demo = {test.path for test in items if "demo" in test.fixturenames}
