@@ -7,16 +7,19 @@ import numpy as np
 
 from ..core.directions import Direction
 from .affixes import Affixes, Endings, Weights
-from .company import by_company
+from .company import Company
 from .family import OCCURRENCE, Family, transliterate
 from .letters import Letters, similarities
+from .patterns import USUAL_COUNT, Patterns
 from .ranker import Features
 from .sparse import Sparse, distinct, pair_keys
 from .spelling import Guesses, Speller
 from .word_list import NOTHING
 
 _WELL_KNOWN = 12  # a word with this count needs no guesses
-_USUAL_SHARE, _USUAL_COUNT = 0.15, 0.3  # of a translation that patterns are learnt from
+_LIKENESS_POWER = 8  # so that only a close look-alike counts
+_SURE_OF_A_PART = 0.15  # the weight from which a guess by affixes beats copying
+_COPY_PRIOR, _GUESS_PRIOR = 0.1, 0.005  # beside a counted translation's share
 _LOOK_ALIKES, _LOOK_ALIKES_OF_GUESS = 5, 3
 # How many candidates each kind of evidence may propose: for any word, and for a rare one.
 _PROPOSALS = {
@@ -42,45 +45,7 @@ class Candidates(NamedTuple):
 
     def prior_logits(self) -> np.ndarray:
         """Trust the counts, or else copy. The ranker learns what to add, so with little data it stays sensible."""
-        return np.log(self.features["share"] + 0.1 * self.features["is_copy"] + 0.005)
-
-
-def usual_translations(family: Family, direction: Direction, counts: Sparse) -> tuple[list[str], list[str], np.ndarray]:
-    """Words in the target's script, their translations, and how far each pair can be trusted."""
-    rows = counts.rows
-    trust = counts.values / np.maximum(counts.totals(0)[rows], OCCURRENCE / 2)
-    is_usual = (trust > _USUAL_SHARE) & (counts.values > _USUAL_COUNT) & (counts.columns != NOTHING)
-    usual = Sparse(counts.keys, trust).where(is_usual & (family.words.sizes[rows] == 1)).best(3)
-    words = transliterate(family.words.spell(usual.rows), family.table(direction).letters)
-    return words, family.words.spell(usual.columns), usual.values
-
-
-def by_word(words: list[str], translations: list[str], weights: np.ndarray) -> dict[str, Weights]:
-    found: dict[str, Weights] = defaultdict(dict)
-    for word, translation, weight in zip(words, translations, weights.tolist(), strict=True):
-        found[word][translation] = weight
-    return dict(found)
-
-
-class Patterns:
-    """What a direction's words teach about other words. One more sentence hardly changes it, so it is kept a while."""
-
-    def __init__(self, family: Family, direction: Direction) -> None:
-        self.family, self._totals = family, family.totals(direction)
-        words, translations, weights = usual_translations(family, direction, family.counts(direction))
-        self.affixes = Affixes(by_word(words, translations, weights))
-        self.company = by_company(family, direction)
-        self.endings = Endings(words, translations, weights)
-        single = [pair for pair, translation in enumerate(translations) if " " not in translation]
-        self.speller = Speller(
-            [words[pair] for pair in single], [translations[pair] for pair in single], weights[single]
-        )
-
-    def catch_up(self, family: Family, direction: Direction) -> None:
-        """Take the words whose counts have changed since as stems."""
-        counts = family.counts(direction)
-        has_changed = family.totals(direction)[counts.rows] != self._totals[counts.rows]
-        self.affixes.add_stems(by_word(*usual_translations(family, direction, counts.where(has_changed))))
+        return np.log(self.features["share"] + _COPY_PRIOR * self.features["is_copy"] + _GUESS_PRIOR)
 
 
 class Proposer:
@@ -97,8 +62,8 @@ class Proposer:
         alike = self.settled.look_alikes(self.direction.source)(ids[rare], _LOOK_ALIKES).renumbered(rare)
         alike = alike.where(alike.columns != ids[alike.rows])
         evidence = self._from_counts(ids, counts) | self._from_relatives(ids) | self._from_patterns(copies)
-        evidence["translation_of_look_alike"] = Sparse(alike.keys, alike.values**8) @ self.table.words.shares
-        evidence["by_company"] = self.patterns.company.take(ids)
+        evidence["translation_of_look_alike"] = Sparse(alike.keys, alike.values**_LIKENESS_POWER) @ self.table.words.shares
+        evidence["by_company"] = self.patterns.company(self.words.spell(ids))
         nothing = np.full(len(ids), NOTHING)
         guesses = {
             "word": copies,
@@ -167,10 +132,10 @@ class Proposer:
             return copies
         parts = self.words.ids([part for found in compounds.values() for part in found])
         guesses = self.copies(parts)
-        guesses = self._numbered(self.patterns.affixes(self.words.spell(guesses))).above(0.15).likeliest(guesses)
+        guesses = self._numbered(self.patterns.affixes(self.words.spell(guesses))).above(_SURE_OF_A_PART).likeliest(guesses)
         counts = self.table.words.take(parts)
         is_single = (self.words.sizes[counts.columns] == 1) & (counts.columns != NOTHING)
-        texts = iter(self.words.spell(counts.where(is_single).above(_USUAL_COUNT).likeliest(guesses)))
+        texts = iter(self.words.spell(counts.where(is_single).above(USUAL_COUNT).likeliest(guesses)))
         joined = copies.copy()
         joined[list(compounds)] = self.words.ids(["-".join(next(texts) for _ in found) for found in compounds.values()])
         return joined

@@ -6,6 +6,7 @@ from ..core.directions import Direction
 from .family import Family
 from .language import Language
 from .sparse import EMPTY, Sparse, Tally
+from .word_list import WordList
 
 _ANCHORS = 300  # the target's commonest words, by which company is measured
 _LEAST_COUNT, _MOST_WORDS = 8, 2000  # of a language. Rarer words have too little company to go by
@@ -15,28 +16,39 @@ _SHARED = 0.1  # a word is the target's too if it is at least this share as freq
 _LEAST_CHANCE = 0.02
 
 
-def by_company(family: Family, direction: Direction) -> Sparse:
+class Company:
     """For each common word, the chances of the target's words whose neighbours are most like its own, translated."""
-    source, target = (family.languages[name] for name in direction)
-    if not (source.has_untranslated_text and target.has_untranslated_text):
-        return EMPTY
-    source = _as_learnt(source, family, direction)
+
+    def __init__(self, family: Family, direction: Direction) -> None:
+        self._rows: dict[str, int] = {}  # by text, since the word list forgets words that it made itself
+        self._chances = EMPTY
+        source, target = (family.languages[name] for name in direction)
+        if source.has_untranslated_text and target.has_untranslated_text:
+            source = _as_learnt(source, family, direction)
+            sources = _commonest(source)
+            if len(sources) and len(_commonest(target)):
+                self._rows = {word: row for row, word in enumerate(family.words.spell(sources))}
+                self._chances = _chances(source, target, family.counts(direction), family.words)
+
+    def __call__(self, words: list[str]) -> Sparse:
+        return self._chances.take(np.array([self._rows.get(word, len(self._rows)) for word in words], int))
+
+
+def _chances(source: Language, target: Language, counts: Sparse, words: WordList) -> Sparse:
+    """With a row for each of the source's commonest words."""
     sources, targets = _commonest(source), _commonest(target)
-    if not (len(sources) and len(targets)):
-        return EMPTY
     anchors = targets[:_ANCHORS]
     as_anchors = Sparse.of(anchors, np.arange(len(anchors)))
-    marks = as_anchors.where(~family.words.are_words(as_anchors.rows))
-    translated = family.counts(direction).shares @ as_anchors + marks
+    translated = counts.shares @ as_anchors + as_anchors.where(~words.are_words(as_anchors.rows))  # marks stay
     cosines = _company(source, sources, translated) @ _company(target, targets, as_anchors).T
-    frequencies = [np.log(each.counts[ids] / each.counts.total) for each, ids in ((source, sources), (target, targets))]
-    cosines -= _FREQUENCY_COST * abs(np.subtract.outer(*frequencies))
-    odds = np.exp(_SHARPNESS * (cosines - _EVEN_ODDS)) * family.words.are_words(targets)
-    odds *= _unexplained(family.counts(direction), source, target, targets)
-    odds[target.counts[sources] / target.counts.total > _SHARED * np.exp(frequencies[0])] = 0  # best copied
+    frequencies = source.counts[sources] / source.counts.total
+    ratios = np.divide.outer(frequencies, target.counts[targets] / target.counts.total)
+    odds = np.exp(_SHARPNESS * (cosines - _FREQUENCY_COST * abs(np.log(ratios)) - _EVEN_ODDS))
+    odds *= words.are_words(targets) * _unexplained(counts, source, target, targets)
+    odds[target.counts[sources] / target.counts.total > _SHARED * frequencies] = 0  # best copied
     chances = odds / (1 + odds.sum(1, keepdims=True))
     rows, columns = (chances > _LEAST_CHANCE).nonzero()
-    return Sparse.of(sources[rows], targets[columns], chances[rows, columns])
+    return Sparse.of(rows, targets[columns], chances[rows, columns])
 
 
 def _unexplained(counts: Sparse, source: Language, target: Language, ids: np.ndarray) -> np.ndarray:

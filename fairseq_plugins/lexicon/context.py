@@ -11,11 +11,12 @@ from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import Sparse, best_first, distinct, pair_keys, ranges
 from .word_list import CAPITAL_CODES, NOTHING, Text
 
-SHORTLIST = 6
-FLUENCY_WEIGHT = 0.3
+SHORTLIST = 6  # options of a word
+FLUENCY_WEIGHT = 0.3  # of the PMI of neighbouring translations
+_OVERLAP_WEIGHT = 0.3  # in making the shortlist
 _LEAST_RATIO = 0.08  # of an option's chance to the best one's
 _UNLISTED = 0.01  # the chance of a translation that only a context proposes
-_CONTEXT_DOUBT = 2 * OCCURRENCE
+_CONTEXT_DOUBT = 2 * OCCURRENCE  # the count that a word's chances anywhere are worth
 _COMPANY_COUNT = 6  # the count at which a word's own translations halve the trust in its company
 _USUAL_WORDS = 2  # that are added to each sentence, so that a short one's means are not extreme
 _SIDES = {"left": -1, "right": 1}
@@ -30,7 +31,8 @@ def shortlists(candidates: Candidates, ranker: Ranker) -> np.ndarray:
     chances = sigmoid(prior + corrections.get("exact", 0))
     chances = np.maximum(chances, _chances_by_company(candidates.features))
     overlaps = np.maximum(sigmoid(prior + corrections.get("overlap", -np.inf)), chances)
-    order = best_first(candidates.owners, np.where(candidates.features["is_copy"], 3, chances + 0.3 * overlaps))
+    worth = chances + _OVERLAP_WEIGHT * overlaps
+    order = best_first(candidates.owners, np.where(candidates.features["is_copy"], np.inf, worth))
     ranks = np.arange(len(order)) - candidates.owners.searchsorted(candidates.owners)
     kept, ranks = order[ranks < SHORTLIST], ranks[ranks < SHORTLIST]
     options = np.zeros((candidates.owners[-1] + 1, SHORTLIST), OPTION)
@@ -56,10 +58,10 @@ class Options(NamedTuple):
         """A word's chance, moved towards what it became beside these neighbours, and by the target's bigrams."""
         found = self.features
         beside = found["count_left"] + found["count_right"]
-        chances = (beside + _CONTEXT_DOUBT * found["chance"]) / (
-            found["total_left"] + found["total_right"] + _CONTEXT_DOUBT
-        )
-        return logit(chances) + (found["fluency_left"] + found["fluency_right"]) * (1 + chances)
+        total = found["total_left"] + found["total_right"]
+        chances = (beside + _CONTEXT_DOUBT * found["chance"]) / (total + _CONTEXT_DOUBT)
+        fluency = found["fluency_left"] + found["fluency_right"]
+        return logit(chances) + fluency * (1 + chances)  # about what multiplying the chance by it would do
 
 
 def in_sentences(family: Family, direction: Direction, text: Text, listed: np.ndarray, is_word: np.ndarray) -> Options:

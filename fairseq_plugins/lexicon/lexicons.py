@@ -14,7 +14,7 @@ from ..text.sentence import Sentence
 from ..text.words import is_word
 from ..text.writing import write
 from . import storage
-from .candidates import Patterns
+from .patterns import Patterns
 from .family import Family, Table
 from .language import Language
 from .letters import Letters
@@ -100,9 +100,8 @@ class Lexicons:
         counts = model.counts[np.array([numbers.get(unit, 0) for unit in units])]
         kinds = len(model.counts.ids) + 1  # Witten and Bell: each was new once
         spelt = self._settled.character_model(language).log_probabilities(Letters(units)) + np.log(kinds)
-        return float(
-            (np.logaddexp(np.log(counts.astype(float) + 1e-300), spelt) - np.log(model.counts.total + kinds)).sum()
-        )
+        seen = np.log(counts, out=np.full(len(units), -np.inf), where=counts > 0)
+        return float(np.sum(np.logaddexp(seen, spelt) - np.log(model.counts.total + kinds)))
 
     # Translating
 
@@ -124,12 +123,12 @@ class Lexicons:
         """The words that `translate` gives, each with how far its alternatives are behind."""
         found = []
         for units, draft in self._drafts(sentences, direction):
-            behind, bounds = draft.behind.tolist(), draft.alternative_bounds.tolist()
-            for words, (start, end) in zip(
-                self._words(units, draft, direction), pairwise(units.text.edges), strict=True
-            ):
-                nats = (behind[bounds[place] : bounds[place + 1]] for place in draft.order[start + 1 : end])
-                found.append([Choice(word, dict(zip(word.alternatives, next(nats), strict=True))) for word in words])
+            behind, edges = draft.by_token(draft.behind.tolist()), units.text.edges.tolist()
+            for words, edge in zip(self._words(units, draft, direction), edges, strict=False):
+                placed = enumerate(words, edge + 1)
+                found.append(
+                    [Choice(word, dict(zip(word.alternatives, behind[at], strict=True))) for at, word in placed]
+                )
         return found
 
     def translate_lines(self, lines: Sequence[str], direction: Direction) -> list[str]:
@@ -149,17 +148,9 @@ class Lexicons:
 
     def _words(self, units: Units, draft: Draft, direction: Direction) -> list[list[Word]]:
         spell, order = self.family.words.spell, draft.order
-        alternatives, bounds = tuple(spell(draft.alternatives)), draft.alternative_bounds
-        columns = zip(
-            spell(draft.ids[order]),
-            *(column[order].tolist() for column in units.spans()),
-            draft.confidences[order].astype(float).round(3).tolist(),
-            [
-                alternatives[start:end]
-                for start, end in zip(bounds[order].tolist(), bounds[order + 1].tolist(), strict=True)
-            ],
-            repeat(None),
-        )
+        texts, confidences = spell(draft.ids[order]), draft.confidences[order].astype(float).round(3).tolist()
+        starts, ends = (column[order].tolist() for column in units.spans())
+        columns = zip(texts, starts, ends, confidences, draft.by_token(tuple(spell(draft.alternatives))), repeat(None))
         words = list(map(tuple.__new__, repeat(Word), columns))  # three times as quick as calling Word
         sentences = [words[start + 1 : end] for start, end in pairwise(units.text.edges.tolist())]
         source, target = (bool(self.family.languages[name].segmenter.costs) for name in direction)

@@ -1,6 +1,7 @@
 """Choosing a translation for every word of many sentences at once."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import regex
@@ -8,13 +9,15 @@ import regex
 from ..core.directions import Direction
 from ..text.names import Capital
 from . import unlike_text
-from .candidates import Patterns, Proposer
+from .candidates import Proposer
+from .patterns import Patterns
 from .context import FLUENCY_WEIGHT, OPTION, SHORTLIST, Options, in_sentences, shortlists
 from .family import OCCURRENCE, Family, move_chances
 from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import best_first, distinct, run_starts
 from .word_list import CAPITAL_CODES, NOTHING, Text
 
+T = TypeVar("T")
 LONGEST_WORD = 40  # letters. A longer one is copied
 _NEW_WORDS_AT_ONCE = 2000  # so that their arrays stay in the processor's cache
 _MALFORMED = regex.compile(r"^[\p{P}--['’]]|[\p{P}--['’]]$|--|^[\p{P}\p{N}]+$", regex.V1)
@@ -26,8 +29,8 @@ _PHRASE_BONUS, _COPY_BONUS = 0.9, 0.1  # a copy that is wrong misleads a reader 
 _CAPITAL_MARGIN = 0.1  # by which another option must beat the copy of an unknown word with a capital
 _ORDINARY_WORD = 1.5 * OCCURRENCE  # from this count on, a capital alone does not make a word a name
 _LEAST_TO_LEAVE_OUT = 0.4  # in loose translations, "nothing" is often the commonest of many outcomes
-_FORCED = 100.0
-_LEAST_MOVE = 0.05
+_FORCED = 100.0  # more than any option is worth
+_LEAST_MOVE = 0.05  # the chance of changing places from which the bigrams are asked
 _FURTHEST_ALTERNATIVE = 2.0  # nats
 
 
@@ -45,6 +48,11 @@ class Draft(NamedTuple):
     alternatives: np.ndarray
     behind: np.ndarray  # in nats
     alternative_bounds: np.ndarray  # where each token's start, and where the last one's end
+
+    def by_token(self, values: Sequence[T]) -> list[Sequence[T]]:
+        """Cut a value for each alternative into those of each token, in the target's order."""
+        starts, ends = self.alternative_bounds[self.order].tolist(), self.alternative_bounds[self.order + 1].tolist()
+        return [values[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 class Search:
@@ -109,10 +117,8 @@ class Search:
     def remember(self, ids: np.ndarray, listed: np.ndarray, is_word: np.ndarray) -> None:
         """The shortlists of words. A guess that is no word, such as one that ends in a hyphen, is struck out."""
         rows, ranks = (listed["chance"][:, 1:] > 0).nonzero()
-        is_malformed = [
-            not text.isalpha() and bool(_MALFORMED.search(text))
-            for text in self.words.spell(listed["id"][rows, ranks + 1])
-        ]
+        guesses = self.words.spell(listed["id"][rows, ranks + 1])
+        is_malformed = [not text.isalpha() and bool(_MALFORMED.search(text)) for text in guesses]  # the first is quick
         listed["chance"][rows, ranks + 1] *= ~np.array(is_malformed, bool)
         start, end = len(self._rows), len(self._rows) + len(ids)
         if end > len(self._is_word):
@@ -144,14 +150,17 @@ class Search:
         places = ((chances > _LEAST_MOVE) & can_move[:-1] & can_move[1:]).nonzero()[0]
         order = np.arange(len(ids))
         if len(places):
-            lefts = ids[places + np.array([-1, 1, 0, -1, 0, 1])[:, None]].ravel()
-            rights = ids[places + np.array([1, 0, 2, 0, 1, 2])[:, None]].ravel()
-            pmi = self.proposer.target.pmi(self.words.lasts[lefts], self.words.firsts[rights])
-            swapped, in_place = pmi.reshape(2, 3, -1).sum(1)
-            for place in places[logit(chances[places]) + FLUENCY_WEIGHT * (swapped - in_place) > 0].tolist():
+            before, first, second, after = (ids[places + offset] for offset in range(-1, 3))
+            gains = self._fluency(before, second, first, after) - self._fluency(before, first, second, after)
+            for place in places[logit(chances[places]) + FLUENCY_WEIGHT * gains > 0].tolist():
                 if order[place] == place:
                     order[place], order[place + 1] = place + 1, place
         return order
+
+    def _fluency(self, *columns: np.ndarray) -> np.ndarray:
+        """Of several runs of translations, given as a column for each place."""
+        lasts, firsts = self.words.lasts[np.concatenate(columns[:-1])], self.words.firsts[np.concatenate(columns[1:])]
+        return self.proposer.target.pmi(lasts, firsts).reshape(len(columns) - 1, -1).sum(0)
 
 
 def _capital_margins(options: Options) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Grouping tokens into what is translated as one: subwords in a script without spaces, and a dictionary's phrases."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
@@ -90,8 +91,8 @@ def read_units(sentences: Iterable[Sentence], words: WordList, segmenter: Segmen
     for sentence in sentences:
         units, bounds = phrases.join(*segmenter.split(sentence.words, sentence.spaces))
         for token, capital in sentence.capitals.items():
-            if token in bounds:
-                capitals[len(texts) + bounds.index(token)] = CAPITAL_CODES[capital]
+            if bounds[unit := bisect_left(bounds, token)] == token:
+                capitals[len(texts) + unit] = CAPITAL_CODES[capital]
         texts += units
         texts.append(RESERVED[EDGE])
         all_bounds.append(bounds)

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fairseq_plugins.core.directions import Direction
-from fairseq_plugins.lexicon.candidates import Candidates, Patterns
+from fairseq_plugins.lexicon.candidates import Candidates
+from fairseq_plugins.lexicon.patterns import Patterns
 from fairseq_plugins.lexicon.context import shortlists
 from fairseq_plugins.lexicon.family import Family
 from fairseq_plugins.lexicon.letters import similarities
