@@ -25,7 +25,7 @@ from fairseq_plugins.lexicon.lexicons import LEXICONS_FILE, Lexicons
 from preprocess.lexicon.learning import learn_lexicons
 from preprocess.readers.base import Source
 
-IND_ZSM, IND_MAD = Direction("ind", "zsm"), Direction("ind", "mad")
+IND_MSA, IND_MAD = Direction("ind", "msa"), Direction("ind", "mad")
 SINGLE_SENTENCES = 200
 
 
@@ -54,13 +54,13 @@ def show_command(name: str, command: str, folder: Path) -> None:
 
 def learning(data: Path, folder: Path) -> None:
     """Leaves a model of 500 pairs in `folder`."""
-    columns = [lines_of(data / "flores200" / "dev" / f"{name}_Latn.dev")[:500] for name in IND_ZSM]
+    columns = [lines_of(data / "flores200" / "dev" / f"{name}_Latn.dev")[:500] for name in ("ind", "zsm")]
     with (data / "nusawrites" / "nusa_kalimat-mt-mad-train.csv").open(encoding="utf-8", newline="") as file:
         rows = [tuple(" ".join(row[name].split()) for name in ("ind_text", "tgt_text")) for row in csv.DictReader(file)]
-    for pairs, direction in ((list(zip(*columns, strict=True)), IND_ZSM), (rows, IND_MAD)):
+    for pairs, direction in ((list(zip(*columns, strict=True)), IND_MSA), (rows, IND_MAD)):
         name = f"learn_lexicons, {len(pairs):,} pairs, both ways"
         print(f"{name:58}{core_seconds(learn, pairs.__iter__, direction):7.2f} core-s", flush=True)
-    for name, lines in zip(IND_ZSM, columns, strict=True):
+    for name, lines in zip(IND_MSA, columns, strict=True):
         write_lines(folder / f"train.{name}", lines)
     show_command("serumpun learn, 500 pairs, with its report", "serumpun learn train.* --model model", folder)
 
@@ -70,17 +70,17 @@ def translating(data: Path, folder: Path) -> None:
     lines = lines_of(data / "mono" / "wikipedia.ind") + news
     write_lines(folder / "text.txt", lines)
     show_command(
-        f"serumpun translate, {len(lines):,} lines", "serumpun translate model --from ind --to zsm < text.txt", folder
+        f"serumpun translate, {len(lines):,} lines", "serumpun translate model --from ind --to msa < text.txt", folder
     )
     if shutil.which("apertium"):
         show_command("apertium -u ind-zlm", "apertium -u ind-zlm < text.txt", folder)
 
     started = time.process_time()
     lexicons = Lexicons.load(folder / "model" / LEXICONS_FILE)
-    lexicons.translate_lines(news[:1], IND_ZSM)
+    lexicons.translate_lines(news[:1], IND_MSA)
     print(f"{'loading the lexicons, and a first sentence':58}{time.process_time() - started:7.2f} core-s")
     for name in ("one new sentence", "one sentence of words that it has met"):
-        times = [core_seconds(lexicons.translate_lines, [line], IND_ZSM) for line in news[1:SINGLE_SENTENCES]]
+        times = [core_seconds(lexicons.translate_lines, [line], IND_MSA) for line in news[1:SINGLE_SENTENCES]]
         print(f"{name:58}{1000 * median(times):7.2f} core-ms")
 
 

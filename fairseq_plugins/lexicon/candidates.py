@@ -1,19 +1,17 @@
 """Everything that words might translate into, with the evidence for each."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.directions import Direction
-from .affixes import Affixes, Endings, Weights
-from .company import Company
-from .family import OCCURRENCE, Family, transliterate
+from .affixes import Endings
+from .family import Family, transliterate
 from .letters import Letters, similarities
 from .patterns import USUAL_COUNT, Patterns
 from .ranker import Features
 from .sparse import Sparse, distinct, pair_keys
-from .spelling import Guesses, Speller
+from .spelling import Guesses
 from .word_list import NOTHING
 
 _WELL_KNOWN = 12  # a word with this count needs no guesses
@@ -62,7 +60,9 @@ class Proposer:
         alike = self.settled.look_alikes(self.direction.source)(ids[rare], _LOOK_ALIKES).renumbered(rare)
         alike = alike.where(alike.columns != ids[alike.rows])
         evidence = self._from_counts(ids, counts) | self._from_relatives(ids) | self._from_patterns(copies)
-        evidence["translation_of_look_alike"] = Sparse(alike.keys, alike.values**_LIKENESS_POWER) @ self.table.words.shares
+        evidence["translation_of_look_alike"] = (
+            Sparse(alike.keys, alike.values**_LIKENESS_POWER) @ self.table.words.shares
+        )
         evidence["by_company"] = self.patterns.company(self.words.spell(ids))
         nothing = np.full(len(ids), NOTHING)
         guesses = {
@@ -132,7 +132,9 @@ class Proposer:
             return copies
         parts = self.words.ids([part for found in compounds.values() for part in found])
         guesses = self.copies(parts)
-        guesses = self._numbered(self.patterns.affixes(self.words.spell(guesses))).above(_SURE_OF_A_PART).likeliest(guesses)
+        guesses = (
+            self._numbered(self.patterns.affixes(self.words.spell(guesses))).above(_SURE_OF_A_PART).likeliest(guesses)
+        )
         counts = self.table.words.take(parts)
         is_single = (self.words.sizes[counts.columns] == 1) & (counts.columns != NOTHING)
         texts = iter(self.words.spell(counts.where(is_single).above(USUAL_COUNT).likeliest(guesses)))

@@ -14,10 +14,10 @@ from ..text.sentence import Sentence
 from ..text.words import is_word
 from ..text.writing import write
 from . import storage
-from .patterns import Patterns
 from .family import Family, Table
 from .language import Language
 from .letters import Letters
+from .patterns import Patterns
 from .search import Draft, Rankers, Search
 from .units import Phrases, Units, read_units, respaced
 from .word_list import WordList

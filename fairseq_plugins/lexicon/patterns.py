@@ -16,7 +16,9 @@ from .word_list import NOTHING
 _USUAL_TRANSLATIONS, _USUAL_SHARE, USUAL_COUNT = 3, 0.15, 0.3
 
 
-def _usual_translations(family: Family, direction: Direction, counts: Sparse) -> tuple[list[str], list[str], np.ndarray]:
+def _usual_translations(
+    family: Family, direction: Direction, counts: Sparse
+) -> tuple[list[str], list[str], np.ndarray]:
     """Words in the target's script, their translations, and how far each pair can be trusted."""
     rows = counts.rows
     trust = counts.values / np.maximum(counts.totals(0)[rows], OCCURRENCE / 2)

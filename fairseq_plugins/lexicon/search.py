@@ -10,9 +10,9 @@ from ..core.directions import Direction
 from ..text.names import Capital
 from . import unlike_text
 from .candidates import Proposer
-from .patterns import Patterns
 from .context import FLUENCY_WEIGHT, OPTION, SHORTLIST, Options, in_sentences, shortlists
 from .family import OCCURRENCE, Family, move_chances
+from .patterns import Patterns
 from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import best_first, distinct, run_starts
 from .word_list import CAPITAL_CODES, NOTHING, Text

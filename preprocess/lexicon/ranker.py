@@ -7,10 +7,10 @@ import numpy as np
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.lexicon.candidates import Candidates
-from fairseq_plugins.lexicon.patterns import Patterns
 from fairseq_plugins.lexicon.context import shortlists
 from fairseq_plugins.lexicon.family import Family
 from fairseq_plugins.lexicon.letters import similarities
+from fairseq_plugins.lexicon.patterns import Patterns
 from fairseq_plugins.lexicon.ranker import Ranker, stack
 from fairseq_plugins.lexicon.search import LONGEST_WORD, Rankers, Search
 from fairseq_plugins.lexicon.sparse import Sparse, distinct, pair_keys, ranges
