@@ -20,12 +20,14 @@ settings.load_profile("seeded")
 
 TRAINING_FIXTURES = {"checkpoint", "demo"}
 FAIRSEQ_HELPERS = {"train", "fairseq", "start_fairseq"}  # of commands.py
+IMPORTING_TRANSFORMERS = {"test_import.py", "test_export.py"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m chooses
 def pytest_collection_modifyitems(items):
     for test in items:
-        if TRAINING_FIXTURES & set(test.fixturenames) or FAIRSEQ_HELPERS & set(test.function.__code__.co_names):
+        trains = TRAINING_FIXTURES & set(test.fixturenames) or FAIRSEQ_HELPERS & set(test.function.__code__.co_names)
+        if trains or test.path.name in IMPORTING_TRANSFORMERS:
             test.add_marker(pytest.mark.slow)
     # One worker starts on the demo. The other has work of its own until that is built, and does not wait for it.
     need_demo = {test.path for test in items if "demo" in test.fixturenames}

@@ -110,6 +110,7 @@ def test_json_gives_each_words_source_and_confidence(learnt):
     assert "knew 67% of the 3 words" in result.stderr
 
 
+@pytest.mark.slow
 def test_sentences_come_out_as_tmx_and_a_wrong_one_is_removed(own_copy, corpus, tmp_path):
     for translation in ("Salah", "Qoqoqo <b> &"):
         package.learn(table_of(tmp_path / "a.csv", [("Zebrax <b> &", translation)]), own_copy)

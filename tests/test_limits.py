@@ -54,6 +54,7 @@ def test_input_past_a_limit_is_refused(tmp_path, make, message):
 
 
 @pytest.mark.parametrize("count", [250, 251])
+@pytest.mark.slow
 def test_the_number_of_languages(tmp_path, count):
     names = ["".join(letters) for letters in product(["dialect"], "abcdefghijklmnop", "abcdefghijklmnop")][:count]
     rows = [names, *([f"kata {row} {name}" for name in names] for row in range(30))]

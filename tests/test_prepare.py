@@ -152,6 +152,7 @@ def test_monolingual_columns_make_no_pairs(tmp_path, corpus):
     assert manifest.directions("train") == [] and len(list(manifest.sentences("train", "jav"))) > 90
 
 
+@pytest.mark.slow
 def test_an_opus_zip_gives_the_same_bytes_with_any_workers(tmp_path):
     rng, count = random.Random(0), 62_000
     numbers = [rng.randrange(50_000) for _ in range(count)]

@@ -26,6 +26,7 @@ def spoil(share):
     return lambda number, line: "salah" if number % share == 0 else line
 
 
+@pytest.mark.slow
 def test_seeds_are_folded_and_differences_tested(data, tmp_path):
     def settings(seed):
         options = f"--tensorboard-logdir logs/{seed} --dropout 0.1" if seed == 1 else "--dropout=0.1 --num-workers 0"
@@ -57,6 +58,7 @@ def test_refusals(data, demo, tmp_path):
     assert not (tmp_path / "r.html").exists()
 
 
+@pytest.mark.slow
 def test_languages_that_cannot_be_told_apart_get_no_rate(data, tmp_path):
     lines = lines_of(data / "train.1.ind.txt")
     twins = write(tmp_path / "twins.csv", "ind,jav\n" + "".join(f"{line},{line}\n" for line in lines))
@@ -69,6 +71,7 @@ def test_languages_that_cannot_be_told_apart_get_no_rate(data, tmp_path):
     assert "cannot tell" in (tmp_path / "r.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_thin_or_flawed_corpus_is_pointed_out(corpus, tmp_path):
     flawed = write(tmp_path / "a.csv", "ind,jav\n" + "".join(f"a {n},{'b' * 99}\n" for n in range(30)))
     files = ["--train", corpus / "train.csv", flawed, "--languages", "ind,jav"]

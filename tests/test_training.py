@@ -221,6 +221,7 @@ def test_the_large_architectures_come_back_from_their_checkpoints(data, tmp_path
     assert load_network(tmp_path / "model").spec.shape == expected
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_plugin_is_the_one_that_trains(data, tmp_path):
     """It lies beside the installed one, and has neither of the other packages to import."""
     copy = shutil.copytree(ROOT / "fairseq_plugins", tmp_path / "cluster" / "fairseq_plugins")
