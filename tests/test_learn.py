@@ -3,6 +3,7 @@
 import json
 import random
 import signal
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -172,18 +173,40 @@ def test_threads_may_share_a_translator(own_copy, corpus):
         assert list(found) == [line for lines in expected.values() for line in lines]
 
 
+def in_script(first_consonant, vowels):
+    """Letter for letter, with the vowels as combining marks, and no capitals."""
+    consonants = (chr(first_consonant + number) for number in range(20))
+    letters = dict(zip("bcdfghjklmnpqrstvwyz", consonants, strict=True)) | dict(zip("aiueo", vowels, strict=True))
+    return lambda text: text.lower().translate(str.maketrans(letters))
+
+
+SPELLINGS = {
+    "Sundanese script": in_script(0x1B8A, "\u1ba4\u1ba5\u1ba6\u1ba7\u1ba8"),
+    "Arabic with vowel marks": in_script(0x627, "\u064e\u0650\u064f\u064b\u064c"),
+    "7 as a letter": lambda text: text.replace("k", "7").replace("K", "7"),
+    "Turkish i": lambda text: text.replace("i", "ı"),
+}
+
+
+def nusax_bleu(folder, respell):
+    def pairs(split):
+        rows = rows_of(SHARED / "nusax" / f"{split}.csv")
+        return [
+            [unicodedata.normalize("NFC", respell(row[side])) for side in ("indonesian", "javanese")] for row in rows
+        ]
+
+    translator = package.learn(table_of(folder / "a.csv", pairs("train")), folder / "model", directions="ind-jav")
+    sources, references = zip(*pairs("valid"), strict=True)
+    return bleu(translator.translate(sources, "jav", "ind"), references)
+
+
+@pytest.fixture(scope="module")
+def in_latin(tmp_path_factory):
+    return nusax_bleu(tmp_path_factory.mktemp("latin"), str)
+
+
 @needs_shared
 @pytest.mark.slow
-def test_nusax_in_another_script_scores_as_in_latin(tmp_path):
-    """Telugu's consonants, with the vowels as combining marks, and no capitals."""
-    letters = dict(zip("bcdfghjklmnpqrstvwxyz", map(chr, range(0xC15, 0xC29)), strict=False)) | {"z": "\u0c2a"}
-    letters |= dict(zip("aiueoéè", "\u0c3e\u0c3f\u0c41\u0c46\u0c4a\u0c47\u0c40", strict=True))
-    scores = []
-    for name, change in (("latin", str), ("telugu", lambda text: text.lower().translate(str.maketrans(letters)))):
-        train, valid = (
-            [(change(row["indonesian"]), change(row["javanese"])) for row in rows_of(SHARED / "nusax" / f"{split}.csv")]
-            for split in ("train", "valid")
-        )
-        translator = package.learn(table_of(tmp_path / f"{name}.csv", train), tmp_path / name, directions="ind-jav")
-        scores.append(bleu(translator.translate([row[0] for row in valid], "jav", "ind"), [row[1] for row in valid]))
-    assert scores[0] > 40 and abs(scores[0] - scores[1]) < 1
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_nusax_scores_the_same_in_any_spelling(in_latin, tmp_path, spelling):
+    assert in_latin > 43 and abs(nusax_bleu(tmp_path, SPELLINGS[spelling]) - in_latin) < 1
