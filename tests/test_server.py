@@ -47,8 +47,8 @@ def test_fields_come_as_json_as_a_form_or_in_the_address(client, model):
     answer = client.post("/translate", json={**fields, "q": [f" {FIRST}\r\n \n{FIRST}\n", ""], "source": "auto"}).json
     assert answer["translatedText"] == [f" {expected}\r\n \n{expected}\n", ""]
     assert answer["detectedLanguage"][0]["language"] == "id"
-    others = client.post("/translate", json={**fields, "alternatives": 2}).json["alternatives"]
-    assert len({expected, *others}) == 3
+    answer = client.post("/translate", json={**fields, "q": f"{FIRST} {SECOND}", "alternatives": 2}).json
+    assert len({answer["translatedText"], *answer["alternatives"]}) == 3
 
 
 def test_html_keeps_its_markup(client):
