@@ -6,6 +6,7 @@ DATA_DIR is as for quality.py. With --pairs, it only learns from that many gener
 """
 
 import csv
+import gc
 import random
 import resource
 import shutil
@@ -75,6 +76,7 @@ def translating(data: Path, folder: Path) -> None:
     if shutil.which("apertium"):
         show_command("apertium -u ind-zlm", "apertium -u ind-zlm < text.txt", folder)
 
+    gc.collect()  # what learning left behind
     started = time.process_time()
     lexicons = Lexicons.load(folder / "model" / LEXICONS_FILE)
     lexicons.translate_lines(news[:1], IND_MSA)
