@@ -1,5 +1,5 @@
 # Training a new decoder, and the top layer of a pretrained encoder such as XLM-R. The fields are explained in
-# common.yaml. The values were chosen on MASSIVE's validation set, with the multilingual MiniLM.
+# common.yaml. The values follow a few short trials on MASSIVE's validation set, with the multilingual MiniLM.
 
 updates: 700
 passes: 8
