@@ -70,6 +70,11 @@ def test_the_same_sheet_with_more_rows_adds_just_those(corpus, tmp_path):
     assert "Is it getting better?" in (tmp_path / "m" / "report.html").read_text()
 
 
+def test_new_rows_are_tried_in_the_direction_of_their_columns(own_copy, tmp_path):
+    table = table_of(tmp_path / "a.csv", [("Sugeng enjing", "Selamat pagi")], ("jav", "ind"))
+    assert "(jav-ind)" in serumpun("learn", table, "--model", own_copy).ok().stdout
+
+
 def test_a_new_language_joins_a_model(own_copy, tmp_path):
     rows = [("Saya makan nasi", "Isun madhang sego"), ("Saya minum", "Isun ngombe")]
     table = table_of(tmp_path / "a.csv", rows, ("ind", "Osing_Kota"))

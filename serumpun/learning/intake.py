@@ -141,6 +141,8 @@ class Intake:
         directions = parse_directions(self.inputs.directions, self.languages) if self.inputs.directions else with_pairs
         if self._sources[SENTENCES] and (missing := [way for way in directions if way not in with_pairs]):
             raise UserError(f"The files have no pairs for {missing[0]}. Choose other --directions.")
+        as_written = {tuple(source.languages[:2]) for source in self._sources[SENTENCES]}
+        directions = sorted(directions, key=lambda way: way not in as_written)  # the model is tried in the first
         for table in training_tables(self._manifest):
             if len(table.languages) == 1:
                 self._write(MONOLINGUAL, table.languages, table.rows())
