@@ -25,7 +25,7 @@ from .word_list import WordList
 LEXICONS_FILE = "lexicons.json"
 _SENTENCES_AT_ONCE = 1000
 _REMEMBERED_TEXTS = 600_000  # new words and guesses, which take about 100 MB
-_SETTLED_GROWTH = 1.05  # patterns are learnt again when the counts have grown by this much
+_SETTLED_GROWTH = 1.02  # patterns are learnt again when the counts have grown by this much
 
 
 class Choice(NamedTuple):
