@@ -1,6 +1,7 @@
 """The `serumpun` command. Each subcommand is a module with `arguments` and `run`, imported only when used."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -12,6 +13,8 @@ from fairseq_plugins.core.errors import explanation
 
 from .extras import explaining_missing_extras
 
+# Text becomes many small objects that form no cycles. At Python's default of 700, collecting takes much of the time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 COMMANDS = {
     "learn": "make a translator from a spreadsheet in seconds, or add to one",
     "translate": "translate standard input, a text file or a document",
@@ -55,6 +58,7 @@ def _run(argv: list[str]) -> None:
 def main() -> None:
     # Ahead of PYTHONPATH and the working folder, where users often have a preprocess.py of their own.
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:

@@ -22,6 +22,7 @@ _CLEAR_LEAD, _OVERWHELMING_LEAD = 2.0, 6.0
 _CLEAR_LEAD_PER_WORD = 0.2  # so that a long line which only quotes the target is still translated
 _SURE, _LEAST_WORDS = 0.95, 4  # what fastText must give the target, in a model with no lexicons
 _CACHED_CHUNKS = 100_000
+_COMMON_MARKS = '.,;!?"()'
 
 
 class WordIdentifier:
@@ -76,10 +77,13 @@ class WordIdentifier:
         counts, other_counts = self._counts(language), self._counts(other)
         size, other_size = sum(counts.values()) + 1, sum(other_counts.values()) + 1
         floor = 1 / min(size, other_size)
+        orthography = self.lexicons.orthography(language)
 
         @lru_cache(_CACHED_CHUNKS)
         def of_chunk(chunk: str) -> float:
-            words = [chunk] if chunk.isalpha() and chunk.islower() else self._words(chunk, language)
+            bare = chunk.strip(_COMMON_MARKS)
+            is_simple = bare.isascii() and bare.isalpha()  # most are, and need no tokeniser
+            words = [orthography.lower(bare)] if is_simple else self._words(chunk, language)
             return sum(
                 math.log((counts.get(word, 0) / size + floor) / (other_counts.get(word, 0) / other_size + floor))
                 for word in words
