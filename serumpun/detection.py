@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from .model import Model
 
 # A line is left as it is if its words favour the target over any other language by this many nats.
-# One common word that only the target has gives about 4. It takes more to contradict a user who named the source.
+# It takes more to contradict a user who named the source.
 # On NusaX's and FLORES's validation sets, this copies 97% of the target's lines, and hardly any of another language.
 _CLEAR_LEAD, _OVERWHELMING_LEAD = 2.0, 6.0
+_COMMON_WORD = 4.0  # the nats that one gives, if only one of two languages has it
 _CLEAR_LEAD_PER_WORD = 0.2  # so that a long line which only quotes the target is still translated
 _SURE, _LEAST_WORDS = 0.95, 4  # what fastText must give the target, in a model with no lexicons
 _CACHED_CHUNKS = 100_000
@@ -67,6 +68,11 @@ class WordIdentifier:
     def lead(self, line: str, language: str, other: str) -> float:
         """By how many nats the words of a line favour `language` over `other`."""
         return sum(map(self._evidence(language, other), line.split()))
+
+    def is_clearly_in(self, line: str, language: str, other: str, least_lead: float) -> bool:
+        """Not if it mixes the two, as a single common word that only `other` has will show."""
+        evidence = list(map(self._evidence(language, other), line.split()))
+        return sum(evidence) >= max(least_lead, _CLEAR_LEAD_PER_WORD * len(evidence)) and min(evidence) > -_COMMON_WORD
 
     def _evidence_between(self, language: str, other: str) -> Callable[[str], float]:
         """Words that both languages have, or neither, count for nothing.
@@ -132,8 +138,8 @@ class Detector:
             return remembered[0]
         if isinstance(identifier, WordIdentifier):
             source = identifier.likeliest(line, possible)
-            needed = max(_OVERWHELMING_LEAD if is_named else _CLEAR_LEAD, _CLEAR_LEAD_PER_WORD * key.count(" "))
-            return target if identifier.lead(line, target, source) >= needed else source
+            least_lead = _OVERWHELMING_LEAD if is_named else _CLEAR_LEAD
+            return target if identifier.is_clearly_in(line, target, source, least_lead) else source
         (chances,) = identifier.chances([line])
         if dict(chances).get(target, 0) > _SURE and len(line.split()) >= _LEAST_WORDS:
             return target

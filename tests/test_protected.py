@@ -69,6 +69,12 @@ def test_text_in_the_target_language_is_copied_and_counted(learnt, corpus):
     assert not set(result.lines[1::2]) & {row["ind"] for row in rows}
 
 
+@needs_shared
+def test_a_line_that_mixes_two_languages_is_translated():
+    mixed = "Aku seneng banget karo panganan sing ana ing kene, yang enak lan murah."
+    assert " sing enak " in Translator.load(RELEASED).translate([mixed], "jav", "ind", engine="lexicon")[0]
+
+
 @pytest.fixture(scope="module", params=["lexicon", pytest.param("network", marks=pytest.mark.slow)])
 def released(request):
     translator = Translator.load(RELEASED)
