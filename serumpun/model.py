@@ -34,7 +34,7 @@ LEXICON, NETWORK = ENGINES = ("lexicon", "network")
 REPORT_FILE, TEXT_FOLDER, CTRANSLATE2_FOLDER = "report.html", "text", "ctranslate2"
 DESK_FOLDER = "desk"
 _SPEC_FILE, _ENGINES_FILE, _LEARNING_FILE = "model.json", "engines.json", "learning.json"
-_IDENTIFIER_FILE, _SHORTLIST_FILE = "identifier.bin", "shortlists.json"
+IDENTIFIER_FILE, SHORTLIST_FILE = "identifier.bin", "shortlists.json"
 _TRAINED_LEXICONS_FILE = "trained-lexicons.json"  # a recipe's, which no text in the folder could rebuild
 _LAST_BATCH = "last_batch"  # in the lexicons' notes
 
@@ -104,8 +104,8 @@ class Model:
             _TRAINED_LEXICONS_FILE,
             _ENGINES_FILE,
             _LEARNING_FILE,
-            _IDENTIFIER_FILE,
-            _SHORTLIST_FILE,
+            IDENTIFIER_FILE,
+            SHORTLIST_FILE,
         )
         for name in names:
             if (self.folder / name).is_file():
@@ -149,7 +149,7 @@ class Model:
 
     @property
     def has_identifier(self) -> bool:
-        return (self.folder / _IDENTIFIER_FILE).is_file()
+        return (self.folder / IDENTIFIER_FILE).is_file()
 
     # The lexicons
 

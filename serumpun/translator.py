@@ -19,6 +19,7 @@ from fairseq_plugins.engine import Progress
 from fairseq_plugins.text.words import normalise, tidy
 
 from . import corrections
+from .corrections import Pair
 from .detection import Detector
 from .engines.choosing import Engines
 from .given_text import CORRECTIONS, GLOSSARY
@@ -29,7 +30,6 @@ from .translation import COPY, Phrase, Translation
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
-Pair = tuple[str, str]
 
 
 class Translator:

@@ -143,11 +143,6 @@ def parse_code(label: str) -> str:
     return own
 
 
-def parse_language(label: str) -> str:
-    """The name of a language that stands alone."""
-    return name_languages([label])[0]
-
-
 def parse_languages(labels: str) -> list[str]:
     languages = name_languages([label for label in labels.split(",") if label.strip()])
     if not languages or len(set(languages)) < len(languages):

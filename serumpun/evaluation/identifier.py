@@ -14,7 +14,8 @@ from fairseq_plugins.core.files import write_lines
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.text.tokens import lower_case_tokens
 
-IDENTIFIER_FILE = "identifier.bin"
+from ..model import IDENTIFIER_FILE
+
 _LABEL = "__label__"
 _HEADER = struct.Struct("=8xi60xi")
 _SENTENCES = 20_000  # of each language

@@ -10,8 +10,9 @@ from fairseq_plugins.core.files import read_versioned, write_json
 from fairseq_plugins.core.manifest import Manifest
 from fairseq_plugins.core.vocabulary import EOS, Vocabulary
 
+from ..model import SHORTLIST_FILE
+
 FORMAT = 1
-SHORTLIST_FILE = "shortlists.json"
 
 
 def save_shortlists(folder: Path, manifest: Manifest, vocabulary: Vocabulary) -> None:

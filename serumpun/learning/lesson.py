@@ -97,12 +97,14 @@ def _scratch_folder(model: Model) -> Iterator[Path]:
 def _try_before_learning(model: Model, batches: Sequence[Batch]) -> list[dict]:
     """Only in the first direction of each batch: a review sheet was translated in that one."""
     paired = [batch for batch in batches if batch.kind == SENTENCES and batch.directions]
-    translator = Translator(model) if paired else None
+    if not paired:
+        return []
+    translator = Translator(model)
     tried = []
     for batch in paired:
         direction = batch.directions[0]
         pairs = [(source, target) for _, source, target in batch.pairs(direction)]
-        if translator and pairs and direction in translator.directions:
+        if pairs and direction in translator.directions:
             sample = even_sample(pairs, _MOST_TRIED, itemgetter(0))
             scores = score(lambda lines, way: translator.translate(lines, way.target, way.source), direction, sample)
             when = datetime.now().isoformat(" ", "minutes")
