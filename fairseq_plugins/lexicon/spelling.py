@@ -9,11 +9,12 @@ from rapidfuzz.distance import Levenshtein
 from .letters import END, START, Letters, mix, similarities
 from .sparse import Sparse, best_first, ranges
 
-_OFFSETS = (0, 1, -1, 2, -2, 3, -3)  # of the letters that narrow a context, in turn
+_OFFSETS = (0, 1, 2, -1, -2)  # of the letters that narrow a context, in turn
 _CHANGES = 15  # the commonest of each letter are learnt. Outcome 0 is that it stays
 _TRIED, BEAM = 3, 5  # outcomes of a letter, and spellings of a word
 _LEAST_SIMILARITY = 0.55  # of a word and a translation that teach spelling
 _LEAST_PROBABILITY = 0.005
+_DISCOUNT = 0.4  # of each change's count, so that one odd pair makes no rule
 
 
 class Guesses(NamedTuple):
@@ -86,7 +87,9 @@ class Speller:
             counts = counts.reshape(-1, width).astype(np.float32)
             kinds, totals = (counts > 0).sum(1, keepdims=True), counts.sum(1, keepdims=True)
             doubt = (1 + np.minimum(kinds, totals)).astype(np.float32)
-            wider = (counts + doubt * wider[parents[first]]) / (totals + doubt)
+            counts[:, 1:] = np.maximum(counts[:, 1:] - _DISCOUNT, 0)
+            spare = doubt + totals - counts.sum(1, keepdims=True)
+            wider = (counts + spare * wider[parents[first]]) / (totals + doubt)
             levels.append(wider)
             keys.append(found)
             is_mixed = kinds[nodes, 0] > 1

@@ -13,9 +13,8 @@ from .ranker import Ranker
 # Each correction grows from none to all between two values of that excess.
 _CHOICE_RAMP, _DOUBT_RAMP = (0.0, 0.08), (0.05, 0.18)
 # In nats, for each unit of the feature.
-_FLUENCY_WEIGHT, _FREQUENCY_WEIGHT, _FREQUENCY_RATIO_WEIGHT = 0.7, 0.07, 0.7
+_FLUENCY_WEIGHT, _FREQUENCY_RATIO_WEIGHT = 0.7, 0.7
 _KNOWN_WEIGHT = 1.2  # of being a word of the target at all, if nearly all its text is untranslated
-_COPY_WEIGHT = -0.5  # what is copied from an informal corpus is mostly slang and slips
 _DOUBT, _DOUBT_OF_CAPITALS, _FLATTENING = 0.9, 0.4, 0.2
 _SMOOTHING = 0.5
 
@@ -28,13 +27,13 @@ def novelty(options: Options, source: Language, ranker: Ranker) -> np.ndarray:
 
 
 def preferences(options: Options, novelties: np.ndarray, target: Language) -> np.ndarray:
-    """In nats: trust the corpus's habits less, and all that is known of the target language more."""
+    """In nats: trust the corpus's habits less, and the target's untranslated text more."""
+    if not target.has_untranslated_text:
+        return np.zeros(len(novelties))
     features = options.features
     nats = _FLUENCY_WEIGHT * (features["fluency_left"] + features["fluency_right"])
-    nats += _FREQUENCY_WEIGHT * features["in_target"] + _COPY_WEIGHT * (features["is_copy"] & ~features["has_capital"])
-    if target.has_untranslated_text:
-        nats += _KNOWN_WEIGHT * target.untranslated_share * (features["in_target"] > 0)
-        nats += _FREQUENCY_RATIO_WEIGHT * (features["word_total"] > 0) * _log_frequency_ratios(options.ids, target)
+    nats += _KNOWN_WEIGHT * target.untranslated_share * (features["in_target"] > 0)
+    nats += _FREQUENCY_RATIO_WEIGHT * (features["word_total"] > 0) * _log_frequency_ratios(options.ids, target)
     return np.interp(novelties, _CHOICE_RAMP, (0, 1)) * nats
 
 
