@@ -45,8 +45,16 @@ class Table:
 def context_rows(text: Text, places: np.ndarray, offset: int) -> np.ndarray:
     """A hash of the word at each place with its neighbour at `offset`, or with the whole name that it is part of."""
     neighbours = np.where(text.names[places], text.names[places], text.ids[places + offset])
-    pairs = pair_keys(text.ids[places], neighbours) * 4 + offset
-    return pairs * 0x2545F4914F6CDD1D >> 20 & ROW_MASK
+    return _hashed(pair_keys(text.ids[places], neighbours) * 4 + offset)
+
+
+def fusion_rows(text: Text, places: np.ndarray) -> np.ndarray:
+    """A hash of the word at each place with the next, for the counts of the one word that both became."""
+    return _hashed(pair_keys(text.ids[places], text.ids[places + 1]) * 4)
+
+
+def _hashed(keys: np.ndarray) -> np.ndarray:
+    return keys * 0x2545F4914F6CDD1D >> 20 & ROW_MASK
 
 
 def shortest_routes(directions: Iterable[Direction]) -> dict[Direction, list[Direction]]:

@@ -19,7 +19,8 @@ from .language import Language
 from .letters import Letters
 from .patterns import Patterns
 from .search import Draft, Rankers, Search
-from .units import Phrases, Units, read_units, respaced
+from .styling import Styler
+from .units import Phrases, Units, read_units
 from .word_list import WordList
 
 LEXICONS_FILE = "lexicons.json"
@@ -152,9 +153,9 @@ class Lexicons:
         starts, ends = (column[order].tolist() for column in units.spans())
         columns = zip(texts, starts, ends, confidences, draft.by_token(tuple(spell(draft.alternatives))), repeat(None))
         words = list(map(tuple.__new__, repeat(Word), columns))  # three times as quick as calling Word
-        sentences = [words[start + 1 : end] for start, end in pairwise(units.text.edges.tolist())]
-        source, target = (bool(self.family.languages[name].segmenter.costs) for name in direction)
-        return [respaced(found, source, target) for found in sentences] if source or target else sentences
+        styled = Styler(*(self.family.languages[name] for name in direction))
+        edges = zip(units.sentences, pairwise(units.text.edges.tolist()), strict=True)
+        return [styled(sentence, words[start + 1 : end]) for sentence, (start, end) in edges]
 
     def _search(self, direction: Direction) -> tuple[Search, Phrases]:
         if direction not in self._searches:

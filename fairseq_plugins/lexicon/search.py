@@ -11,7 +11,9 @@ from ..text.names import Capital
 from . import unlike_text
 from .candidates import Proposer
 from .context import FLUENCY_WEIGHT, OPTION, SHORTLIST, Options, in_sentences, shortlists
+from .elision import Elision
 from .family import OCCURRENCE, Family, move_chances
+from .fusions import fused
 from .patterns import Patterns
 from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import best_first, distinct, run_starts
@@ -24,8 +26,8 @@ _MALFORMED = regex.compile(r"^[\p{P}--['’]]|[\p{P}--['’]]$|--|^[\p{P}\p{N}]+
 
 # An option's utility, tuned on the validation sets of benchmarks/quality.py.
 _OVERLAP_WEIGHT = 0.4  # of being partly right, beside that of being right
-_LENGTH_POWER = 0.6  # a longer translation has more to be right about
-_PHRASE_BONUS, _COPY_BONUS = 0.9, 0.1  # a copy that is wrong misleads a reader least
+_LENGTH_POWER = 0.8  # a longer translation has more to be right about
+_PHRASE_BONUS, _COPY_BONUS = 0.9, 0.2  # a copy that is wrong misleads a reader least
 _CAPITAL_MARGIN = 0.1  # by which another option must beat the copy of an unknown word with a capital
 _ORDINARY_WORD = 1.5 * OCCURRENCE  # from this count on, a capital alone does not make a word a name
 _LEAST_TO_LEAVE_OUT = 0.4  # in loose translations, "nothing" is often the commonest of many outcomes
@@ -60,6 +62,8 @@ class Search:
         self.family, self.direction, self.rankers, self.words = family, direction, rankers, family.words
         self.proposer = Proposer(family, direction, patterns)
         self._source_accents, self._target_accents = map(patterns.family.accents, direction)
+        target = self.proposer.target
+        self._elision = Elision(target, self.words) if target.orthography.proclitics else None
         self._rows: dict[int, int] = {}  # of the words that it has met, in `_shortlists`
         self._shortlists = np.zeros((0, SHORTLIST), OPTION)
         self._is_word = np.zeros(0, bool)
@@ -70,16 +74,24 @@ class Search:
         prior, corrections = options.prior_logits(), self.rankers.sentences(options.features)
         novelties = unlike_text.novelty(options, self.proposer.source, self.rankers.sentences)
         utilities = self._utilities(options, sigmoid(prior + corrections.get("exact", 0)), corrections, novelties)
-        order, starts = best_first(options.places, utilities), run_starts(options.places)
+        starts = run_starts(options.places)
+        if self._elision:
+            utilities *= self._elision.fits(
+                options, _following(options.ids[best_first(options.places, utilities)[starts]])
+            )
+        order = best_first(options.places, utilities)
         chosen = order[starts]
         behind = np.log(utilities[chosen][options.places] / utilities[order])
         is_alternative = behind < _FURTHEST_ALTERNATIVE
         logits = unlike_text.doubted(prior + corrections.get("present", 0), options, novelties)
         spelt = self._as_the_corpus_spells(options)
-        is_alternative &= spelt[order] != spelt[chosen][options.places]
-        ids = options.ids[chosen]
+        ids = fused(self.family, self.direction, learnt, options.ids[chosen], is_word)
+        written = np.where(ids == options.ids[chosen], spelt[chosen], ids)
+        is_alternative &= spelt[order] != written[options.places]
+        if self._elision:  # or else taking one would need another space
+            is_alternative &= self._elision.is_elided(spelt[order]) == self._elision.is_elided(ids)[options.places]
         return Draft(
-            np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, spelt[chosen]),
+            np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, written),
             np.where(is_word, sigmoid(logits[chosen]), 1),
             self._reordered(learnt, ids, is_word),
             spelt[order[is_alternative]],
@@ -161,6 +173,12 @@ class Search:
         """Of several runs of translations, given as a column for each place."""
         lasts, firsts = self.words.lasts[np.concatenate(columns[:-1])], self.words.firsts[np.concatenate(columns[1:])]
         return self.proposer.target.pmi(lasts, firsts).reshape(len(columns) - 1, -1).sum(0)
+
+
+def _following(ids: np.ndarray) -> np.ndarray:
+    """For each place, the next translation that is not left out."""
+    kept = (ids != NOTHING).nonzero()[0]
+    return ids[kept.take(kept.searchsorted(np.arange(len(ids)), "right"), mode="clip")]
 
 
 def _capital_margins(options: Options) -> np.ndarray:

@@ -9,15 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from ..engine import Word
 from ..text.sentence import Sentence
-from ..text.words import UNSPACED_LETTER, is_word
+from ..text.words import UNSPACED_LETTER
 from .word_list import CAPITAL_CODES, EDGE, RESERVED, Text, WordList
 
 LONGEST_PHRASE = 4  # words
 LONGEST_SUBWORD = 8  # tokens, each of which is a letter with its marks
 UNSPACED = regex.compile(f"[{UNSPACED_LETTER}]", regex.V1)
-_INNER_SPACE = regex.compile(f"(?<=[{UNSPACED_LETTER}]) (?=[{UNSPACED_LETTER}])", regex.V1)
 _UNKNOWN_COST = 15.0  # nats, more than the rarest subword costs
 
 
@@ -76,6 +74,7 @@ class Phrases:
 
 
 class Units(NamedTuple):
+    sentences: list[Sentence]
     text: Text
     bounds: list[Sequence[int]]  # of each sentence's units, in its tokens
 
@@ -88,6 +87,7 @@ class Units(NamedTuple):
 def read_units(sentences: Iterable[Sentence], words: WordList, segmenter: Segmenter, phrases: Phrases) -> Units:
     """A phrase has the capital of its first word."""
     texts, all_bounds, capitals = [RESERVED[EDGE]], [], {}
+    sentences = list(sentences)
     for sentence in sentences:
         units, bounds = phrases.join(*segmenter.split(sentence.words, sentence.spaces))
         for token, capital in sentence.capitals.items():
@@ -98,18 +98,4 @@ def read_units(sentences: Iterable[Sentence], words: WordList, segmenter: Segmen
         all_bounds.append(bounds)
     codes = np.zeros(len(texts), np.int8)
     codes[list(capitals)] = list(capitals.values())
-    return Units(Text(words.ids(texts), codes), all_bounds)
-
-
-def respaced(words: list[Word], from_unspaced: bool, into_unspaced: bool) -> list[Word]:
-    """With the spaces that the target's script wants, where either language is written without them."""
-    spaced, last = [], ""
-    for word in words:
-        if into_unspaced:
-            alternatives = [_INNER_SPACE.sub("", text) for text in word.alternatives]
-            word = word._replace(text=_INNER_SPACE.sub("", word.text), alternatives=alternatives)
-        if from_unspaced != into_unspaced and is_word(last) and is_word(word.text):
-            word = word._replace(space="" if _INNER_SPACE.search(f"{last} {word.text}") else " ")
-        spaced.append(word)
-        last = word.text or last
-    return spaced
+    return Units(sentences, Text(words.ids(texts), codes), all_bounds)

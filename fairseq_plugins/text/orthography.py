@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
@@ -25,6 +25,7 @@ _LEAST_WORDS = 3
 # Words have 5 to 8 letters on average. Thai's phrases between spaces have 25, and Japanese's between marks 15.
 _LONGEST_MEAN_WORD = 9
 _REMEMBERED_WORDS = 2000
+_SETS = ("apostrophe_words", "proclitics")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Orthography:
     digit_letters: str = ""
     has_dotless_i: bool = False  # as in Turkish, where I is the capital of ı, and İ that of i
     is_spaced: bool = False  # although its script is usually written without spaces
+    proclitics: frozenset[str] = frozenset()  # words of their own, although they join the next, as l' does
+    punctuation: tuple[str, ...] = ()  # for each role in punctuation.py, its marks, the commonest first
 
     @classmethod
     def learn(cls, sentences: Iterable[str]) -> "Orthography":
@@ -66,11 +69,12 @@ class Orthography:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"apostrophe_words": sorted(self.apostrophe_words)}
+        return asdict(self) | {name: sorted(getattr(self, name)) for name in _SETS}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Orthography":
-        return replace(cls(**stored), apostrophe_words=frozenset(stored["apostrophe_words"]))
+        sets = {name: frozenset(stored.get(name, ())) for name in _SETS}
+        return cls(**stored | sets | {"punctuation": tuple(stored.get("punctuation", ()))})
 
     def respell(self, word: str) -> str:
         return _ANY_APOSTROPHE.sub(self.apostrophe, word) if self.apostrophe else word

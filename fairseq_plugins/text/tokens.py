@@ -16,6 +16,7 @@ from .words import APOSTROPHES, LETTER, UNSPACED_LETTER, is_word
 _CHUNK = re.compile(r"\s*\S+")
 _CACHED_CHUNKS = 100_000
 _MAY_QUOTE = re.compile(f"[{APOSTROPHES}{OPENING_QUOTES}]")
+_ELIDED = regex.compile(rf"[^{APOSTROPHES}]+[{APOSTROPHES}](?=\p{{L}})")
 _NUMERAL = regex.compile(r"\p{N}")
 _SYMBOL = regex.compile(r"[\p{So}\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _ONE_WORD = regex.compile(f"[[{LETTER}]--[{UNSPACED_LETTER}{APOSTROPHES}]]+", regex.V1)
@@ -76,7 +77,17 @@ class Tokeniser:
             tokens.append(Token("", chunk[start:end], placeholder, placeholder))
             position = end
         tokens += map(self._classify, self._pattern.findall(chunk[position:]))
+        if self.orthography.proclitics:
+            tokens = [part for token in tokens for part in self._without_proclitic(token)]
         return [Token(space, *tokens[0][1:]), *tokens[1:]]
+
+    def _without_proclitic(self, token: Token) -> list[Token]:
+        """The proclitic and its host, if it has one."""
+        if token.word not in PLACEHOLDERS and (match := _ELIDED.match(token.written)):
+            proclitic = self._word("", match[0])
+            if proclitic.word in self.orthography.proclitics:
+                return [proclitic, self._word("", token.written[match.end() :])]
+        return [token]
 
     def _classify(self, text: str) -> Token:
         if "_" in text and len(text) > 1:  # an identifier

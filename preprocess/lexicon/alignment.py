@@ -24,6 +24,7 @@ _WORD_DOUBT, _STEM_DOUBT = 4.0, 3.0  # how many occurrences' worth of trust the 
 _DISCOUNT = 0.3  # of each count, so that faint links do not add up to a firm one
 # Words that share under a quarter of their letters are half as likely to be linked as any two. More makes it likelier.
 _UNLIKE_RATIO, _CHANCE_LIKENESS, _NATS_PER_LIKENESS = 0.5, 0.25, 11.0
+_SHARED = 0.15  # from this chance on, two neighbours with the same likeliest link became one word
 _LINKED = 0.35  # from this chance on, a link that both words prefer is taken as made
 
 
@@ -67,10 +68,11 @@ class Aligned(NamedTuple):
         return anchors
 
     def is_left_out(self) -> np.ndarray:
-        """For each source token: it has no link, and nothing stands between its neighbours' translations."""
-        anchors = self.anchors()
+        """For each source token with no link: a neighbour took its word, or nothing stands between theirs."""
+        anchors, (places, chances) = self.anchors(), self.forward
         before, after = np.roll(anchors, 1), np.roll(anchors, -1)
-        return (anchors < 0) & (before >= 0) & (after == before + 1)
+        is_absorbed = (chances > _SHARED) & ((places == before) | (places == after))
+        return (anchors < 0) & (is_absorbed | (before >= 0) & (after == before + 1))
 
 
 class Known(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_plugins.lexicon.family import OCCURRENCE, Table, context_rows
+from fairseq_plugins.lexicon.family import OCCURRENCE, Table, context_rows, fusion_rows
 from fairseq_plugins.lexicon.sparse import Sparse, pair_keys
 from fairseq_plugins.lexicon.word_list import NOTHING, Text, WordList
 
@@ -37,7 +37,7 @@ def count(aligned: Aligned, words: WordList) -> Table:
     return Table(
         Sparse.of(ids, translations, weights),
         Sparse.of(ids[moved], translations[moved], (moves * weights)[moved]),
-        Sparse.sum(contexts).above(_LEAST_IN_CONTEXT),
+        Sparse.sum([*contexts, _fusions(aligned, words)]).above(_LEAST_IN_CONTEXT),
     )
 
 
@@ -57,6 +57,17 @@ def _observe(aligned: Aligned, words: WordList) -> _Seen:
         _Seen(left_out, np.full(len(left_out), NOTHING), np.full(len(left_out), _LEFT_OUT_WEIGHT)),
     )
     return _Seen(*map(np.concatenate, zip(*kinds, strict=True)))
+
+
+def _fusions(aligned: Aligned, words: WordList) -> Sparse:
+    """The one word that two neighbours became: one of them has the link, and the other is left out."""
+    source, target, forward, _ = aligned
+    is_word = are_words(source, words)
+    is_linked = is_word & aligned.is_linked() & are_words(target, words)[forward.places]
+    is_left_out = is_word & aligned.is_left_out()
+    firsts = (is_linked[:-1] & is_left_out[1:] | is_left_out[:-1] & is_linked[1:]).nonzero()[0]
+    heads = forward.places[firsts + is_left_out[firsts]]
+    return Sparse.of(fusion_rows(source, firsts), target.ids[heads]).scaled(OCCURRENCE)
 
 
 def _phrases(aligned: Aligned, places: np.ndarray, is_target_word: np.ndarray, words: WordList) -> np.ndarray:

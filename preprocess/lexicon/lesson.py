@@ -13,6 +13,7 @@ from fairseq_plugins.text.orthography import Orthography
 
 from ..readers.base import Source
 from .alignment import Known, align
+from .conventions import with_conventions
 from .corpus import Corpus, Pairs, even_sample
 from .counts import count
 from .dictionary import read_dictionaries
@@ -106,7 +107,7 @@ class Lesson:
 
 def _new_language(sources: Sequence[Source], name: str) -> Language:
     sample = even_sample(sources, name)
-    orthography = Orthography.learn(sample)
+    orthography = with_conventions(Orthography.learn(sample), sample)
     return Language(orthography, learn_segmenter(sample, orthography))
 
 
