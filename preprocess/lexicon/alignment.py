@@ -68,11 +68,16 @@ class Aligned(NamedTuple):
         return anchors
 
     def is_left_out(self) -> np.ndarray:
-        """For each source token with no link: a neighbour took its word, or nothing stands between theirs."""
-        anchors, (places, chances) = self.anchors(), self.forward
+        """For each source token: it has no link, and nothing stands between its neighbours' translations."""
+        anchors = self.anchors()
         before, after = np.roll(anchors, 1), np.roll(anchors, -1)
-        is_absorbed = (chances > _SHARED) & ((places == before) | (places == after))
-        return (anchors < 0) & (is_absorbed | (before >= 0) & (after == before + 1))
+        return (anchors < 0) & (before >= 0) & (after == before + 1)
+
+    def is_absorbed(self) -> np.ndarray:
+        """For each source token: it has no link, because a neighbour has its likeliest one."""
+        anchors, (places, chances) = self.anchors(), self.forward
+        is_taken = (places == np.roll(anchors, 1)) | (places == np.roll(anchors, -1))
+        return (anchors < 0) & (chances > _SHARED) & is_taken
 
 
 class Known(NamedTuple):

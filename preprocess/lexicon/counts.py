@@ -64,7 +64,7 @@ def _fusions(aligned: Aligned, words: WordList) -> Sparse:
     source, target, forward, _ = aligned
     is_word = are_words(source, words)
     is_linked = is_word & aligned.is_linked() & are_words(target, words)[forward.places]
-    is_left_out = is_word & aligned.is_left_out()
+    is_left_out = is_word & (aligned.is_left_out() | aligned.is_absorbed())
     firsts = (is_linked[:-1] & is_left_out[1:] | is_left_out[:-1] & is_linked[1:]).nonzero()[0]
     heads = forward.places[firsts + is_left_out[firsts]]
     return Sparse.of(fusion_rows(source, firsts), target.ids[heads]).scaled(OCCURRENCE)

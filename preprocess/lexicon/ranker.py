@@ -20,8 +20,8 @@ from .alignment import Aligned
 from .counts import are_words
 from .perceptron import Examples, fit
 
-_WORD_WIDTHS, _WORD_EPOCHS = (64, 32), 8
-_SENTENCE_WIDTHS, _SENTENCE_EPOCHS = (48, 16), 8
+_WORD_WIDTHS, _WORD_EPOCHS = (48,), 8
+_SENTENCE_WIDTHS, _SENTENCE_EPOCHS = (32,), 8
 _LEAST_WORDS = 300  # that were tried. From fewer, a ranker would learn only noise
 _WINDOW = 2  # how far from a word's link its translation may stand
 _NEARBY = 0.8  # the credit for a word there that has no link
