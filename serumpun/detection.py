@@ -89,7 +89,7 @@ class WordIdentifier:
         def of_chunk(chunk: str) -> float:
             bare = chunk.strip(_COMMON_MARKS)
             is_simple = bare.isascii() and bare.isalpha()  # most are, and need no tokeniser
-            words = [orthography.lower(bare)] if is_simple else self._words(chunk, language)
+            words = [orthography.lower(bare)] if is_simple else self._words(f" {chunk}", language)  # as a line has it
             return sum(
                 math.log((counts.get(word, 0) / size + floor) / (other_counts.get(word, 0) / other_size + floor))
                 for word in words

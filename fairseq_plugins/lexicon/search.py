@@ -17,7 +17,7 @@ from .fusions import fused
 from .patterns import Patterns
 from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import best_first, distinct, run_starts
-from .word_list import CAPITAL_CODES, NOTHING, Text
+from .word_list import CAPITAL_CODES, EDGE, NOTHING, Text
 
 T = TypeVar("T")
 LONGEST_WORD = 40  # letters. A longer one is copied
@@ -108,13 +108,21 @@ class Search:
 
     def options(self, text: Text) -> tuple[Options, np.ndarray]:
         """And whether each token is a word."""
-        ids = distinct(text.ids)
+        is_kept = self._is_unknown_name(text)
+        looked_up = np.where(is_kept, EDGE, text.ids)
+        ids = distinct(looked_up)
         new = [word for word in ids.tolist() if word not in self._rows]
         for start in range(0, len(new), _NEW_WORDS_AT_ONCE):
             self._meet(np.array(new[start : start + _NEW_WORDS_AT_ONCE]))
-        rows = np.array([self._rows[word] for word in ids.tolist()])[ids.searchsorted(text.ids)]
-        is_word = self._is_word[rows]
-        return in_sentences(self.family, self.direction, text, self._shortlists[rows], is_word), is_word
+        rows = np.array([self._rows[word] for word in ids.tolist()])[ids.searchsorted(looked_up)]
+        listed, is_word = self._shortlists.take(rows, axis=0), self._is_word[rows] | is_kept
+        listed["id"][is_kept, 0], listed["like_word"][is_kept, 0] = text.ids[is_kept], 1
+        return in_sentences(self.family, self.direction, text, listed, is_word), is_word
+
+    def _is_unknown_name(self, text: Text) -> np.ndarray:
+        """It will be kept, so it needs no guesses. In news and encyclopedias, a third of the new words are such."""
+        is_name = (text.capitals == CAPITAL_CODES[Capital.NAME]) | (text.capitals == CAPITAL_CODES[Capital.PERHAPS_NAME])
+        return is_name & (self.family.totals(self.direction)[text.ids] == 0) & (not self.proposer.table.letters)
 
     def _meet(self, ids: np.ndarray) -> None:
         is_word = self.words.are_words(ids)
