@@ -95,11 +95,12 @@ class Pipeline:
 
     # Detail
 
-    def describe(self, segments: Sequence[Segment]) -> Translation:
+    def describe(self, segments: Sequence[Segment], with_phrases: bool) -> Translation:
         text = source = ""
         phrases: list[Phrase] = []
         for segment in segments:
-            phrases += self._phrases(segment, len(text), len(source))
+            if with_phrases:
+                phrases += self._phrases(segment, len(text), len(source))
             text += segment.text()
             source += segment.source
         origin = MEMORY if all(segment.is_remembered for segment in segments) else ENGINE

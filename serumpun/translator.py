@@ -4,12 +4,12 @@ import logging
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from itertools import permutations
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.core.errors import UserError
@@ -24,12 +24,11 @@ from .detection import Detector
 from .engines.choosing import Engines
 from .given_text import CORRECTIONS, GLOSSARY
 from .knowledge import Knowledge
-from .model import Model, last_batch
-from .pipeline import Pipeline, Segment
+from .model import LEXICON, Model, last_batch
+from .pipeline import Pipeline
 from .translation import COPY, Phrase, Translation
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 class Translator:
@@ -51,6 +50,10 @@ class Translator:
     def load(cls, model: str | Path, device: str | None = None) -> "Translator":
         """Open a model folder or a CTranslate2 export. A network runs on a GPU if there is one, or on `device`."""
         return cls(Model.open(model), device)
+
+    def __reduce__(self) -> tuple[Callable[..., "Translator"], tuple[Path, str | None]]:
+        """Another process opens the same folder."""
+        return Translator.load, (self._model.folder.absolute(), self._device)
 
     @property
     def languages(self) -> list[str]:
@@ -79,22 +82,41 @@ class Translator:
         steer a network: beam, margin, length_penalty, sampling, top_k, top_p, temperature and draft_weight.
         `progress` is called after each batch, with about how many lines it held.
         """
-        copied: list[str] = []
-
-        def copy(line: str, _: str) -> str:
-            copied.append(line)
-            return line
-
-        translations = self._translate(lines, to, source, progress, {"seed": seed, **options}, _joined, copy)
-        if count := sum(map(bool, copied)):
+        translations = self.translate_in_detail(lines, to, source, progress, with_phrases=False, seed=seed, **options)
+        if count := sum(each.origin == COPY and bool(each.text) for each in translations):
             logger.warning(f"{count} of {len(translations)} lines were in the target language already, and were copied")
-        return translations
+        return [each.text for each in translations]
 
     def translate_in_detail(
-        self, lines: Iterable[str], to: str, source: str | None = None, progress: Progress | None = None, **options: Any
+        self,
+        lines: Iterable[str],
+        to: str,
+        source: str | None = None,
+        progress: Progress | None = None,
+        with_phrases: bool = True,
+        **options: Any,
     ) -> list[Translation]:
         """Like `translate`, with the source, the confidence and the alternatives of each phrase."""
-        return self._translate(lines, to, source, progress, options, Pipeline.describe, _as_it_is)
+        texts = _tidied(lines)
+        engine, search = options.pop("engine", None), _search_options(options)
+        with self._up_to_date():
+            target = find_language(to, self._knowledge.languages)
+            sources = self._sources(target, source, engine, search)
+            numbers: dict[str, list[int]] = defaultdict(list)
+            for number, language in enumerate(self._detector.sources(texts, sources, target, is_named=bool(source))):
+                numbers[language].append(number)
+            done = {number: _as_it_is(texts[number], target) for number in numbers.pop(target, [])}
+            if progress and done:
+                progress(len(done))
+            for language, chosen in numbers.items():
+                direction = Direction(language, target)
+                pipeline = Pipeline(self._knowledge, direction, self._engines.choose(direction, engine, search))
+                segmented = pipeline([texts[number] for number in chosen], search, progress)
+                done.update(zip(chosen, (pipeline.describe(each, with_phrases) for each in segmented), strict=True))
+        return [done[number] for number in range(len(texts))]
+
+    def may_use_network(self, engine: str | None = None) -> bool:
+        return engine != LEXICON and self._model.has_network
 
     def detect(self, lines: Iterable[str]) -> list[list[tuple[str, float]]]:
         """For each line, the model's languages with their chances, the likeliest first."""
@@ -147,35 +169,6 @@ class Translator:
                 self._model.append(kind, direction, clean, after=last_batch(self._knowledge.lexicons))
                 self._refresh()
 
-    def _translate(
-        self,
-        lines: Iterable[str],
-        to: str,
-        source: str | None,
-        progress: Progress | None,
-        options: dict[str, Any],
-        finish: Callable[[Pipeline, Sequence[Segment]], T],
-        copy: Callable[[str, str], T],
-    ) -> list[T]:
-        """`finish` makes the result of a line that was translated, and `copy` that of one which is left as it is."""
-        texts = _tidied(lines)
-        engine, search = options.pop("engine", None), _search_options(options)
-        with self._up_to_date():
-            target = find_language(to, self._knowledge.languages)
-            sources = self._sources(target, source, engine, search)
-            numbers: dict[str, list[int]] = defaultdict(list)
-            for number, language in enumerate(self._detector.sources(texts, sources, target, is_named=bool(source))):
-                numbers[language].append(number)
-            done = {number: copy(texts[number], target) for number in numbers.pop(target, [])}
-            if progress and done:
-                progress(len(done))
-            for language, chosen in numbers.items():
-                direction = Direction(language, target)
-                pipeline = Pipeline(self._knowledge, direction, self._engines.choose(direction, engine, search))
-                segmented = pipeline([texts[number] for number in chosen], search, progress)
-                done.update(zip(chosen, (finish(pipeline, segments) for segments in segmented), strict=True))
-        return [done[number] for number in range(len(texts))]
-
     def _sources(self, target: str, source: str | None, engine: str | None, search: SearchOptions) -> list[str]:
         """The languages that the text may be in. What cannot be translated is refused, even with no lines yet."""
         languages = self._knowledge.languages
@@ -206,10 +199,6 @@ def _search_options(options: dict[str, Any]) -> SearchOptions:
     if unknown := options.keys() - {field.name for field in fields(SearchOptions)}:
         raise UserError(f"translate() has no option {min(unknown)!r}.")
     return SearchOptions(**options)
-
-
-def _joined(_: Pipeline, segments: Sequence[Segment]) -> str:
-    return "".join([segment.text() for segment in segments])
 
 
 def _as_it_is(line: str, language: str) -> Translation:

@@ -121,7 +121,9 @@ class Search:
 
     def _is_unknown_name(self, text: Text) -> np.ndarray:
         """It will be kept, so it needs no guesses. In news and encyclopedias, a third of the new words are such."""
-        is_name = (text.capitals == CAPITAL_CODES[Capital.NAME]) | (text.capitals == CAPITAL_CODES[Capital.PERHAPS_NAME])
+        is_name = (text.capitals == CAPITAL_CODES[Capital.NAME]) | (
+            text.capitals == CAPITAL_CODES[Capital.PERHAPS_NAME]
+        )
         return is_name & (self.family.totals(self.direction)[text.ids] == 0) & (not self.proposer.table.letters)
 
     def _meet(self, ids: np.ndarray) -> None:

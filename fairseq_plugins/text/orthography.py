@@ -74,7 +74,8 @@ class Orthography:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Orthography":
         sets = {name: frozenset(stored.get(name, ())) for name in _SETS}
-        return cls(**stored | sets | {"punctuation": tuple(stored.get("punctuation", ()))})
+        fields: dict[str, Any] = stored | sets | {"punctuation": tuple(stored.get("punctuation", ()))}
+        return cls(**fields)
 
     def respell(self, word: str) -> str:
         return _ANY_APOSTROPHE.sub(self.apostrophe, word) if self.apostrophe else word

@@ -27,7 +27,11 @@ class Coverage:
 
     def __str__(self) -> str:
         known, doubtful = (count / max(self.words, 1) for count in (self.known, self.doubtful))
-        said = [f"The model knew {known:.0%} of the {self.words:,} words, and doubts {doubtful:.0%} of what it wrote."]
+        said = []
+        if self.words:
+            said.append(
+                f"The model knew {known:.0%} of the {self.words:,} words, and doubts {doubtful:.0%} of what it wrote."
+            )
         if self.remembered:
             said.append(f"Passages that a person had translated before: {self.remembered:,}.")
         if self.copied:

@@ -19,6 +19,7 @@ from ..documents import is_document, open_document
 from ..translation import Translation
 from ..translator import Translator
 from .coverage import Coverage
+from .sharing import WindowTranslator
 from .windows import windows, windows_as_they_arrive
 
 logger = logging.getLogger(__name__)
@@ -63,19 +64,18 @@ class FileJob:
             logger.warning(self.coverage)
 
     def _translate_lines(self, path: Path | None, encoding: str) -> None:
-        if path and path.is_file():  # counted first, so that a bad line is found before any output
-            total = sum(1 for _ in InputFile(path).lines(encoding))
-            batches = windows(InputFile(path).lines(encoding))
-        else:
-            total = None
-            batches = windows_as_they_arrive(InputFile(path).lines(encoding) if path else _standard_input(encoding))
-        with self._showing_progress(total, "lines"):
-            self._write(map(self._output_lines, batches))
+        lines = InputFile(path).lines(encoding) if path else _standard_input(encoding)
+        # A file's are counted first, so that a bad one is found before any output.
+        total = sum(1 for _ in InputFile(path).lines(encoding)) if path and path.is_file() else None
+        cut = windows_as_they_arrive if total is None else windows
+        with (
+            WindowTranslator(self.translator, self.options, with_phrases=any(self.outputs)) as translate,
+            self._showing_progress(total, "lines"),
+        ):
+            batches = translate(cut(lines, translate.window_size), self._advance)
+            self._write(self._output_lines(self._noted(batch, _LONGEST_REVIEWED_LINE)) for batch in batches)
 
-    def _output_lines(self, lines: list[str]) -> list[str]:
-        if not any(self.outputs):
-            return self.translator.translate(lines, progress=self._advance, **self.options)
-        translations = self._in_detail(lines, _LONGEST_REVIEWED_LINE)
+    def _output_lines(self, translations: list[Translation]) -> list[str]:
         return [_as_json(each) if self.outputs.as_json else each.text for each in translations]
 
     def _translate_document(self, path: Path, encoding: str) -> None:
@@ -86,9 +86,12 @@ class FileJob:
         if outputs.file and not outputs.as_json:
             document.check_output(outputs.file)
         longest_reviewed = _LONGEST_REVIEWED_LINE if path.suffix.lower() == ".txt" else 0
-        with self._showing_progress(len(document.texts), "passages"):
-            batches = (self._in_detail(texts, longest_reviewed) for texts in windows(document.texts))
-            translations = [translation for batch in batches for translation in batch]
+        with (
+            WindowTranslator(self.translator, self.options, with_phrases=True) as translate,
+            self._showing_progress(len(document.texts), "passages"),
+        ):
+            batches = translate(windows(document.texts, translate.window_size), self._advance)
+            translations = [translation for batch in batches for translation in self._noted(batch, longest_reviewed)]
         if outputs.as_json:
             self._write([list(map(_as_json, translations))])
         elif outputs.file:
@@ -100,8 +103,8 @@ class FileJob:
         if document.skipped:
             logger.warning(f"Not translated: {'; '.join(document.skipped)}.")
 
-    def _in_detail(self, texts: list[str], longest_reviewed: int) -> list[Translation]:
-        translations = self.translator.translate_in_detail(texts, progress=self._advance, **self.options)
+    def _noted(self, translations: list[Translation], longest_reviewed: int) -> list[Translation]:
+        """For the closing message and the review sheet."""
         self.coverage.add(translations)
         if self.outputs.review:
             for translation in translations:

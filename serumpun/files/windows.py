@@ -4,27 +4,27 @@ import queue
 import threading
 from collections.abc import Iterable, Iterator
 
-# How much is translated at once. Engines are quicker on more, and hold more in memory.
-_WINDOW_LINES, _WINDOW_CHARACTERS = 5000, 600_000
+_SHORTEST_LINE = 100  # characters that any line counts for, since each takes some memory and time
+_LINES_READ_AHEAD = 20_000
 
 
-def windows(lines: Iterable[str]) -> Iterator[list[str]]:
+def windows(lines: Iterable[str], characters: int) -> Iterator[list[str]]:
     """Of a file, whose next line is always there."""
     window: list[str] = []
     size = 0
     for line in lines:
         window.append(line)
-        size += len(line)
-        if len(window) == _WINDOW_LINES or size > _WINDOW_CHARACTERS:
+        size += max(len(line), _SHORTEST_LINE)
+        if size >= characters:
             yield window
             window, size = [], 0
     if window:
         yield window
 
 
-def windows_as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
+def windows_as_they_arrive(lines: Iterator[str], characters: int) -> Iterator[list[str]]:
     """Of a pipe: large ones while lines pour in, and an answer at once when they do not."""
-    arrived: queue.Queue[str | Exception | None] = queue.Queue(_WINDOW_LINES)
+    arrived: queue.Queue[str | Exception | None] = queue.Queue(_LINES_READ_AHEAD)
 
     def read() -> None:
         try:
@@ -38,10 +38,10 @@ def windows_as_they_arrive(lines: Iterator[str]) -> Iterator[list[str]]:
         waiting: list[str] = []
         while isinstance(item := arrived.get(), str):
             waiting.append(item)
-            if arrived.empty() or len(waiting) == _WINDOW_LINES:
-                yield from windows(waiting)
+            if arrived.empty() or len(waiting) == _LINES_READ_AHEAD:
+                yield from windows(waiting, characters)
                 waiting = []
-        yield from windows(waiting)
+        yield from windows(waiting, characters)
         if item:
             raise item
 
