@@ -10,6 +10,7 @@ from .word_list import WordList
 
 _KEY_LETTERS = 8  # a byte each
 _NEIGHBOURS = np.arange(-2, 2)  # in the sorted tails
+_LEAST_RUN = 3  # letters in common, of which one may be a word's start or end
 _LEAST_SIMILARITY = 0.6
 
 
@@ -37,7 +38,8 @@ class LookAlikes:
         if not len(self._ids) or not len(queries):
             return EMPTY
         owners, tails = _tails(self.words.spell(queries))
-        near = self._ids.take(self._tails.searchsorted(tails)[:, None] + _NEIGHBOURS, mode="clip")
-        pairs = Sparse.ones(distinct(pair_keys(owners[:, None], near).ravel()))
+        near = self._tails.searchsorted(tails)[:, None] + _NEIGHBOURS
+        shares_a_run = (self._tails.take(near, mode="clip") ^ tails[:, None]) >> 8 * (_KEY_LETTERS - _LEAST_RUN) == 0
+        pairs = Sparse.ones(distinct(pair_keys(owners[:, None], self._ids.take(near, mode="clip"))[shares_a_run]))
         found = pairs.scaled(similarities(self.words.spell(queries[pairs.rows]), self.words.spell(pairs.columns)))
         return found.where(found.values >= _LEAST_SIMILARITY).best(count)
