@@ -73,6 +73,7 @@ def translating(data: Path, folder: Path) -> None:
     show_command(
         f"serumpun translate, {len(lines):,} lines", "serumpun translate model --from ind --to msa < text.txt", folder
     )
+    show_command("likewise, with --out", "serumpun translate model text.txt --from ind --to msa --out out.txt", folder)
     if shutil.which("apertium"):
         show_command("apertium -u ind-zlm", "apertium -u ind-zlm < text.txt", folder)
 

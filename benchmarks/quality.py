@@ -7,7 +7,7 @@ DATA_DIR holds nusax/, nusawrites/, flores200/, ntrex/ and mono/ (wikipedia.ind 
 
 nusax       BLEU in five languages, and which words are right and how sure, in reviews and in FLORES.
 news        BLEU on FLORES, from NusaX and text without translations.
-families    chrF2 from the first 500 pairs of FLORES dev, on the first 400 of devtest.
+families    chrF2 from the first 500 pairs of FLORES dev, on the first 400 of devtest, and the time to learn.
 curve       BLEU from 100 to 6,600 pairs of NusaTranslation's Madurese.
 published   cased BLEU in NusaTranslation's four languages.
 """
@@ -16,9 +16,11 @@ import csv
 import shutil
 import subprocess
 import tempfile
+import time
 from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import permutations
 from pathlib import Path
 from statistics import fmean
@@ -137,7 +139,9 @@ class Benchmark:
             train, rest = cut(dev, slice(TRAINING_PAIRS)), cut(dev, slice(TRAINING_PAIRS, None))
             test = rest if self.is_valid else cut(self.read_flores("devtest", direction), slice(TEST_PAIRS))
             outputs = {"copying": test[direction.source]}
-            outputs["serumpun"] = self.learn(train, cut(rest, slice(VALIDATION_PAIRS))).translate(test, direction)
+            with showing_time(f"{direction} serumpun  learns both ways, with its report,"):
+                model = self.learn(train, cut(rest, slice(VALIDATION_PAIRS)))
+            outputs["serumpun"] = model.translate(test, direction)
             if self.with_peers:
                 outputs |= self.peers(train, test[direction.source], direction)
             metrics = BLEU(lowercase=True, force=True), CHRF(lowercase=True)
@@ -149,7 +153,9 @@ class Benchmark:
         outputs = {}
         if thot_peer.IS_INSTALLED:
             pairs = list(zip(train[direction.source], train[direction.target], strict=True))
-            outputs["Thot"] = thot_peer.Thot(pairs, self.scratch / f"thot-{direction}").translate(lines)
+            with showing_time(f"{direction} Thot      learns one way"):
+                thot = thot_peer.Thot(pairs, self.scratch / f"thot-{direction}")
+            outputs["Thot"] = thot.translate(lines)
         if (mode := APERTIUM_MODES.get(str(direction))) and mode in apertium("-l", text=""):
             outputs["Apertium"] = apertium("-u", mode, text="\n".join(lines)).split("\n")[: len(lines)]
         return outputs
@@ -169,6 +175,13 @@ class Benchmark:
             )
             score = self.learn(train, valid).bleu(test, [Direction("ind", language)], lowercase=False)
             print(f"NusaTranslation ind-{language}: {score:.2f}", flush=True)
+
+
+@contextmanager
+def showing_time(what: str) -> Iterator[None]:
+    started = time.process_time()
+    yield
+    print(f"{what} in {time.process_time() - started:.1f} core-seconds")
 
 
 def apertium(*arguments: str, text: str) -> str:

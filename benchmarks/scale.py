@@ -3,7 +3,7 @@
 Usage: python benchmarks/scale.py [MILLIONS...]     (needs SentencePiece's spm_encode on the PATH)
        python benchmarks/scale.py [MILLIONS...] --beside OTHER/bin/serumpun --corpora ../shared/data
 
-The second form compares `prepare` with another release's, in core-seconds, on Japanese and Indonesian.
+The second form compares `prepare` with another release's, on all cores, on Japanese and Indonesian.
 In the first, both sides get the same subword model and all cores. Only `prepare` also cleans the text.
 The peer is stopped after four minutes, so fairseq's own task trains on what `prepare` binarised.
 """
@@ -93,20 +93,13 @@ def beside_fairseq(folder: Path, millions: float) -> None:
     show("one update: translation_multi_simple_epoch", measure(PEER_TRAIN, folder))
 
 
-def core_seconds(command: str, folder: Path) -> float:
-    before = os.times()
-    measure(command, folder)
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
-
-
 def beside_release(folder: Path, millions: float, other: Path, corpora: Path) -> None:
     generate_japanese(folder, corpora, {"train": int(millions * 1e6), "held": 1000})
-    files = "--train train.jpn train.ind --valid held.jpn held.ind --test held.jpn held.ind --workers 1"
-    print(f"{millions:g} million pairs of Japanese and Indonesian, in core-seconds")
+    files = "--train train.jpn train.ind --valid held.jpn held.ind --test held.jpn held.ind"
+    print(f"{millions:g} million pairs of Japanese and Indonesian, in seconds")
     for name, options in (("training subwords", ""), ("with subwords given", "--vocabulary subwords")):
-        theirs = core_seconds(f"'{other.absolute()}' prepare {files} {options} --out theirs", folder)
-        ours = core_seconds(f"serumpun prepare {files} {options} --out ours", folder)
+        theirs = measure(f"'{other.absolute()}' prepare {files} {options} --out theirs", folder).seconds
+        ours = measure(f"serumpun prepare {files} {options} --out ours", folder).seconds
         is_same = all(filecmp.cmp(path, folder / "theirs" / path.name, False) for path in folder.glob("ours/*.bin"))
         print(f"{name:20} {ours:6.1f}, beside {theirs:6.1f}: {theirs / ours:.2f} times as fast. Same ids: {is_same}")
         if not options:

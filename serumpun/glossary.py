@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fairseq_plugins.core.directions import Direction
+from fairseq_plugins.text.names import is_shouted
 from fairseq_plugins.text.orthography import Orthography
 from fairseq_plugins.text.protected import PLACEHOLDERS, TERM
 from fairseq_plugins.text.sentence import Sentence
@@ -79,7 +80,7 @@ class Glossary:
             return written
         if written == entry.source:
             return entry.translation
-        if len(written) > 1 and written.isupper():
+        if is_shouted(written):
             return self.target.upper(entry.translation)
         if written[0].isupper():
             return self.target.capitalise(entry.translation)

@@ -21,6 +21,7 @@ class Knowledge:
         self._stamps = self.model.stamps()
         self.lexicons = self.model.stored_lexicons()
         self.memory = Memory()
+        self._given_words: dict[Direction, set[str]] = {}
         self._taught: dict[int, list[tuple[str, ...]]] = {}  # the rows of the batches after the stored lexicons' last
         batches = self.model.batches()
         self.memory.add([batch for batch in batches if batch.number <= last_batch(self.lexicons)])
@@ -56,7 +57,8 @@ class Knowledge:
             teach(self.lexicons, tails)
         self.languages = self.model.languages
         self._glossaries: dict[Direction, Glossary] = {}
-        self._given_words: dict[Direction, set[str]] = {}
+        for direction, words in self._given_words.items():
+            words.update(self._target_words(tails, direction))
 
     def orthography(self, language: str) -> Orthography:
         if self.lexicons and language in self.lexicons.languages:
@@ -66,10 +68,12 @@ class Knowledge:
     def given_words(self, direction: Direction) -> set[str]:
         """Those of people's translations. A network was trained before any of them was given."""
         if direction not in self._given_words:
-            split = tokeniser(self.orthography(direction.target)).words
-            translations = (target for batch in self.model.batches() for _, _, target in batch.pairs(direction))
-            self._given_words[direction] = {word for text in translations for word in split(text)}
+            self._given_words[direction] = self._target_words(self.model.batches(), direction)
         return self._given_words[direction]
+
+    def _target_words(self, batches: list[Batch], direction: Direction) -> set[str]:
+        split = tokeniser(self.orthography(direction.target)).words
+        return {word for batch in batches for _, _, target in batch.pairs(direction) for word in split(target)}
 
     def glossary(self, direction: Direction) -> Glossary:
         if direction not in self._glossaries:

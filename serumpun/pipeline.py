@@ -11,6 +11,7 @@ from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.decoding.alignment import align
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.engine import Engine, Progress, Word
+from fairseq_plugins.text.names import is_shouted
 from fairseq_plugins.text.protected import TERM
 from fairseq_plugins.text.segments import split_cells, split_passages
 from fairseq_plugins.text.sentence import Sentence
@@ -127,7 +128,7 @@ class Pipeline:
             )
 
     def _cased_like(self, model: str, text: str) -> str:
-        if len(model) > 1 and model.isupper():
+        if is_shouted(model):
             return self.target.upper(text)
         return self.target.capitalise(text) if model[0].isupper() else text
 

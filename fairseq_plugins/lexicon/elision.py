@@ -4,8 +4,8 @@ import numpy as np
 
 from .context import Options
 from .language import Language
-from .sparse import Sparse, Tally, pair_keys
-from .word_list import WordList
+from .sparse import Sparse, Tally, best_first, pair_keys, run_starts
+from .word_list import NOTHING, WordList
 
 _DOUBT = 3  # occurrences' worth of trust that the next letter does not matter to a word
 _PROCLITIC_DOUBT = 0.1  # it does to those
@@ -25,8 +25,9 @@ class Elision:
     def is_elided(self, ids: np.ndarray) -> np.ndarray:
         return np.isin(self._words.lasts[ids], self._proclitics)
 
-    def fits(self, options: Options, following: np.ndarray) -> np.ndarray:
-        """How much likelier each option is before what `following` has at its place. 1 where nothing may be elided."""
+    def fits(self, options: Options, utilities: np.ndarray) -> np.ndarray:
+        """How much likelier each option is before the next token's best. It is 1 where nothing may be elided."""
+        following = _following(options.ids[best_first(options.places, utilities)[run_starts(options.places)]])
         is_elided = self.is_elided(options.ids)
         rows = np.isin(options.places, options.places[is_elided]).nonzero()[0]
         words, initials = self._words.lasts[options.ids[rows]], self._initials(following[options.places[rows]])
@@ -42,3 +43,9 @@ class Elision:
 
     def _initials(self, ids: np.ndarray) -> np.ndarray:
         return np.array([ord(text[:1] or " ") % _INITIALS for text in self._words.spell(ids)], np.int64)
+
+
+def _following(ids: np.ndarray) -> np.ndarray:
+    """For each place, the next translation that is not left out."""
+    kept = (ids != NOTHING).nonzero()[0]
+    return ids[kept.take(kept.searchsorted(np.arange(len(ids)), "right"), mode="clip")]

@@ -13,7 +13,7 @@ from .candidates import Proposer
 from .context import FLUENCY_WEIGHT, OPTION, SHORTLIST, Options, in_sentences, shortlists
 from .elision import Elision
 from .family import OCCURRENCE, Family, move_chances
-from .fusions import fused
+from .fusions import fusions
 from .patterns import Patterns
 from .ranker import Features, Ranker, logit, sigmoid
 from .sparse import best_first, distinct, run_starts
@@ -74,30 +74,37 @@ class Search:
         prior, corrections = options.prior_logits(), self.rankers.sentences(options.features)
         novelties = unlike_text.novelty(options, self.proposer.source, self.rankers.sentences)
         utilities = self._utilities(options, sigmoid(prior + corrections.get("exact", 0)), corrections, novelties)
-        starts = run_starts(options.places)
         if self._elision:
-            utilities *= self._elision.fits(
-                options, _following(options.ids[best_first(options.places, utilities)[starts]])
-            )
-        order = best_first(options.places, utilities)
+            utilities *= self._elision.fits(options, utilities)
+        order, starts = best_first(options.places, utilities), run_starts(options.places)
         chosen = order[starts]
-        behind = np.log(utilities[chosen][options.places] / utilities[order])
-        is_alternative = behind < _FURTHEST_ALTERNATIVE
+        ids, spelt = options.ids[chosen], self._as_the_corpus_spells(options)
+        written = np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, spelt[chosen])
         logits = unlike_text.doubted(prior + corrections.get("present", 0), options, novelties)
-        spelt = self._as_the_corpus_spells(options)
-        ids = fused(self.family, self.direction, learnt, options.ids[chosen], is_word)
-        written = np.where(ids == options.ids[chosen], spelt[chosen], ids)
-        is_alternative &= spelt[order] != written[options.places]
-        if self._elision:  # or else taking one would need another space
-            is_alternative &= self._elision.is_elided(spelt[order]) == self._elision.is_elided(ids)[options.places]
+        confidences = np.where(is_word, sigmoid(logits[chosen]), 1)
+        behind = np.log(utilities[chosen][options.places] / utilities[order])
+        is_alternative = (behind < _FURTHEST_ALTERNATIVE) & self._can_replace(
+            spelt[order], spelt[chosen][options.places]
+        )
+        for share, place, word in fusions(self.family, self.direction, learnt, ids, is_word):
+            pair = slice(place, place + 2)
+            ids[pair] = written[pair] = word, NOTHING
+            confidences[pair] = max(share, confidences[pair].min())
+            is_alternative[starts[place] : starts[place + 2]] = False
         return Draft(
-            np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, written),
-            np.where(is_word, sigmoid(logits[chosen]), 1),
+            written,
+            confidences,
             self._reordered(learnt, ids, is_word),
             spelt[order[is_alternative]],
             behind[is_alternative],
             np.append(0, is_alternative.cumsum())[np.append(starts, len(order))],
         )
+
+    def _can_replace(self, others: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """An elided word and a whole one would need other spaces."""
+        if not self._elision:
+            return others != chosen
+        return (others != chosen) & (self._elision.is_elided(others) == self._elision.is_elided(chosen))
 
     def _as_the_corpus_spells(self, options: Options) -> np.ndarray:
         """Text without translations may have given a word accents that the corpus does without."""
@@ -183,12 +190,6 @@ class Search:
         """Of several runs of translations, given as a column for each place."""
         lasts, firsts = self.words.lasts[np.concatenate(columns[:-1])], self.words.firsts[np.concatenate(columns[1:])]
         return self.proposer.target.pmi(lasts, firsts).reshape(len(columns) - 1, -1).sum(0)
-
-
-def _following(ids: np.ndarray) -> np.ndarray:
-    """For each place, the next translation that is not left out."""
-    kept = (ids != NOTHING).nonzero()[0]
-    return ids[kept.take(kept.searchsorted(np.arange(len(ids)), "right"), mode="clip")]
 
 
 def _capital_margins(options: Options) -> np.ndarray:

@@ -48,7 +48,7 @@ class Styler:
             if word.text and last in proclitics:
                 word = word._replace(space="")
             elif word.text and place and sentence.words[place - 1] in self._source_proclitics:
-                word = word._replace(space=" " if is_word(last) else None)
+                word = word._replace(space=" ")
             last = word.text.rpartition(" ")[2] or last
             if " " in word.text or word.alternatives:
                 word = word._replace(text=self._closed(word.text), alternatives=[*map(self._closed, word.alternatives)])

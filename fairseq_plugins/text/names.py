@@ -24,12 +24,12 @@ def classify_capitals(cased: Sequence[str], words: Sequence[str]) -> dict[int, C
     if len(places) > 1 and _is_heading(cased, words, places):
         return dict.fromkeys(places, Capital.HEADING)
     initials = {place for place in places if starts_sentence(cased, place)}
-    inner = {place for place in places if not _is_shouted(cased[place])} - initials
+    inner = {place for place in places if not is_shouted(cased[place])} - initials
     return {place: _classify(cased[place], place, initials, inner) for place in places}
 
 
 def _classify(word: str, place: int, initials: set[int], inner: set[int]) -> Capital:
-    if _is_shouted(word):
+    if is_shouted(word):
         return Capital.PERHAPS_NAME
     if not all(part[1:] == part[1:].lower() for part in word.split("-")):
         return Capital.NAME
@@ -38,8 +38,9 @@ def _classify(word: str, place: int, initials: set[int], inner: set[int]) -> Cap
     return Capital.NAME if place - 1 in inner or place + 1 in inner else Capital.PERHAPS_NAME
 
 
-def _is_shouted(word: str) -> bool:
-    return len(word) > 1 and word.isupper()
+def is_shouted(word: str) -> bool:
+    """A single letter, as in L', may have its capital for any reason."""
+    return word.isupper() and sum(map(str.isupper, word)) > 1
 
 
 def _is_heading(cased: Sequence[str], words: Sequence[str], capitalised: list[int]) -> bool:

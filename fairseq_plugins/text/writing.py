@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..engine import Word
-from .names import Capital, starts_sentence
+from .names import Capital, is_shouted, starts_sentence
 from .orthography import Orthography
 from .protected import MARKUP, PLACEHOLDERS
 from .sentence import Sentence
@@ -137,7 +137,7 @@ def recase(sentence: Sentence, word: Word, text: str, target: Orthography) -> st
         return sentence.written[word.start] if word.start in sentence.capitals else text
     if word.start not in sentence.capitals:
         return text
-    if len(source) > 1 and source.isupper():
+    if is_shouted(source):
         return target.upper(text)
     if sentence.capitals[word.start] is Capital.INITIAL or word.end - 1 not in sentence.capitals:
         return target.capitalise(text)

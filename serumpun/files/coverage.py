@@ -8,13 +8,16 @@ from ..translation import COPY, MEMORY, Translation
 
 @dataclass
 class Coverage:
+    unit: str = "lines"
+    passages: int = 0
     words: int = 0
     known: int = 0
     doubtful: int = 0
-    remembered: int = 0  # passages
+    remembered: int = 0
     copied: int = 0
 
     def add(self, translations: Sequence[Translation]) -> None:
+        self.passages += len(translations)
         for translation in translations:
             if translation.origin == COPY:
                 self.copied += bool(translation.text)
@@ -35,5 +38,6 @@ class Coverage:
         if self.remembered:
             said.append(f"Passages that a person had translated before: {self.remembered:,}.")
         if self.copied:
-            said.append(f"Passages in the target language already, which were copied: {self.copied:,}.")
+            share = f"{self.copied:,} of {self.passages:,} {self.unit}"
+            said.append(f"{share} were in the target language already, and were copied.")
         return " ".join(said)

@@ -83,6 +83,7 @@ class FileJob:
         if path.suffix.lower() in _NOT_PRINTABLE and not any(outputs):
             raise UserError(f"Say where to write the translation of {path}, as in --out translated{path.suffix}.")
         document = open_document(path, encoding)
+        self.coverage.unit = "passages"
         if outputs.file and not outputs.as_json:
             document.check_output(outputs.file)
         longest_reviewed = _LONGEST_REVIEWED_LINE if path.suffix.lower() == ".txt" else 0
