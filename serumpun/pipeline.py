@@ -5,12 +5,14 @@ line -> segments -> memory -> protected spans and glossary terms set aside -> EN
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import accumulate
 
 from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.decoding.alignment import align
 from fairseq_plugins.decoding.options import SearchOptions
 from fairseq_plugins.engine import Engine, Progress, Word
+from fairseq_plugins.lexicon.lexicons import Lexicons
 from fairseq_plugins.text.names import is_shouted
 from fairseq_plugins.text.protected import TERM
 from fairseq_plugins.text.segments import split_cells, split_passages
@@ -42,7 +44,10 @@ class Pipeline:
 
     def __init__(self, knowledge: Knowledge, direction: Direction, engine: Engine) -> None:
         self.direction, self.engine = direction, engine
-        self.lexicons = knowledge.lexicons
+        lexicons = knowledge.lexicons
+        self._knows_token = cache(
+            partial(_knows_token, lexicons if lexicons and lexicons.covers(direction) else None, direction)
+        )
         self.memory = knowledge.memory[direction]
         self.glossary = knowledge.glossary(direction)
         self.source, self.target = map(knowledge.orthography, direction)
@@ -122,21 +127,22 @@ class Pipeline:
             yield Phrase(
                 *(text, start, position, source_start, source_end),
                 confidence=word.confidence,
-                alternatives=[self._cased_like(text, other) for other in word.alternatives],
+                alternatives=self._cased_like(text, word.alternatives),
                 is_word=word.text == TERM or is_word(word.text),
                 is_known=segment.is_remembered or self._knows(sentence, word),
             )
 
-    def _cased_like(self, model: str, text: str) -> str:
+    def _cased_like(self, model: str, texts: Sequence[str]) -> list[str]:
         if is_shouted(model):
-            return self.target.upper(text)
-        return self.target.capitalise(text) if model[0].isupper() else text
+            return list(map(self.target.upper, texts))
+        return list(map(self.target.capitalise, texts) if model[0].isupper() else texts)
 
     def _knows(self, sentence: Sentence, word: Word) -> bool:
-        if not (self.lexicons and self.lexicons.covers(self.direction)):
-            return True
-        sources = filter(is_word, sentence.words[word.start : word.end])
-        return word.end - word.start > 1 or all(self.lexicons.knows(source, self.direction) for source in sources)
+        return word.end - word.start != 1 or self._knows_token(sentence.words[word.start])
+
+
+def _knows_token(lexicons: Lexicons | None, direction: Direction, token: str) -> bool:
+    return not (lexicons and is_word(token)) or lexicons.knows(token, direction)
 
 
 class _LineCounter:

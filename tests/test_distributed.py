@@ -1,6 +1,7 @@
 """Two real processes, over gloo on loopback."""
 
 import itertools
+import multiprocessing
 import os
 import re
 import signal
@@ -177,6 +178,18 @@ def test_a_failing_rank_ends_the_job(data, tmp_path, failure, cause):
     survivor, failed = (rank.result(max(60 - (time.monotonic() - started), 1)) for rank in ranks)
     survivor.refused("another worker")
     assert failed.returncode and (cause is None or cause in failed.stderr)
+
+
+def as_a_spawned_rank():
+    multiprocessing.set_start_method("spawn", force=True)
+    after_updates(0, lambda _: print("loaders start by", multiprocessing.get_start_method()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can fork safely")
+def test_a_spawned_rank_forks_its_loaders_instead_of_importing_torch_again(data):
+    options = ["--cpu", "--no-save", "--batch-size", 8, "--max-update", 1, "--disable-validation"]
+    run = start_fairseq("train", data, *TINY, *options, before=as_a_spawned_rank).result()
+    assert "loaders start by fork" in run.lines
 
 
 def test_torchrun(data, tmp_path):

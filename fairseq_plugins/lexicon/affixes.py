@@ -71,8 +71,10 @@ class _Side:
 
     def _affixes(self, end: str, least_stems: int = _LEAST_STEMS) -> list[str]:
         """Those that are in one end of a word."""
-        found = (end[:: self._step][-size:][:: self._step] for size in range(1, len(end) + 1))
-        return [affix for affix in found if self._stems_with.get(affix, 0) >= least_stems and self.rules(affix, "")]
+        if not end:
+            return []
+        shorter = self.affixes(end[1:] if self._step > 0 else end[:-1], least_stems)  # which other words share
+        return [*shorter, end] if self._stems_with.get(end, 0) >= least_stems and self.rules(end, "") else shorter
 
 
 def _ends(word: str) -> tuple[str, str]:
