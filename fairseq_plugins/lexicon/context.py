@@ -146,8 +146,8 @@ def _token_features(family: Family, direction: Direction, text: Text, listed: np
     totals, counts = family.totals(direction)[text.ids], family.languages[direction.source].translated_counts[text.ids]
     return {
         "best_chance": best,
-        "best_chance_left": np.append(1, best[:-1]),
-        "best_chance_right": np.append(best[1:], 1),
+        "best_chance_left": np.append(np.float32(1), best[:-1]),
+        "best_chance_right": np.append(best[1:], np.float32(1)),
         "all_chances": listed["chance"].sum(1),
         "word_total": np.log1p(totals),
         "word_linked_share": totals / (OCCURRENCE * counts + 1),
