@@ -49,6 +49,7 @@ setup(
         "scipy",
         "sentencepiece>=0.2.3",
         "tabulate",
+        "threadpoolctl>=3.5",  # the first that finds NumPy 2's OpenBLAS
         "tqdm",
         "waitress>=3.0.1",
         "xlrd>=2",

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from commands import BIN, SHARED, execute, needs_shared, serumpun, write
 from learnt import bleu, rows_of, table_of
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import serumpun as package
 from serumpun import Translator, UserError
@@ -176,6 +177,16 @@ def test_threads_may_share_a_translator(own_copy, corpus):
             lambda job: shared.translate([job[1]], job[0])[0], [(t, line) for t in expected for line in lines]
         )
         assert list(found) == [line for lines in expected.values() for line in lines]
+
+
+def test_matrices_get_one_thread_while_translating_and_the_program_gets_its_own_back(own_copy):
+    def blas_threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    translator, during = Translator.load(own_copy), []
+    with threadpool_limits(2, "blas"):
+        translator.translate(["Saya makan."], "jav", progress=lambda _: during.append(blas_threads()))
+        assert 1 in during[0] and blas_threads() == {2}
 
 
 def in_script(first_consonant, vowels):

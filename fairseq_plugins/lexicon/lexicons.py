@@ -20,6 +20,7 @@ from .letters import Letters
 from .patterns import Patterns
 from .search import Draft, Rankers, Search
 from .styling import Styler
+from .threads import one_blas_thread
 from .units import Phrases, Units, read_units
 from .word_list import WordList
 
@@ -106,6 +107,7 @@ class Lexicons:
 
     # Translating
 
+    @one_blas_thread()
     def translate(
         self,
         sentences: Sequence[Sentence],
@@ -120,6 +122,7 @@ class Lexicons:
                 progress(len(units.bounds))
         return translations
 
+    @one_blas_thread()
     def choices(self, sentences: Sequence[Sentence], direction: Direction) -> list[list[Choice]]:
         """The words that `translate` gives, each with how far its alternatives are behind."""
         found = []

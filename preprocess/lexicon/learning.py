@@ -7,6 +7,7 @@ from fairseq_plugins.core.directions import Direction
 from fairseq_plugins.engine import Progress
 from fairseq_plugins.lexicon.family import Family
 from fairseq_plugins.lexicon.lexicons import Lexicons
+from fairseq_plugins.lexicon.threads import one_blas_thread
 
 from ..readers.base import Source
 from .folds import Folds
@@ -17,6 +18,7 @@ from .relatedness import LEAST_PAIRS, Verdict, judge
 PROGRESS_STEPS = 100  # what the calls of `progress` add up to
 
 
+@one_blas_thread()
 def learn_lexicons(
     tables: Sequence[Source],
     languages: Sequence[str],
@@ -42,6 +44,7 @@ def learn_lexicons(
     return lexicons
 
 
+@one_blas_thread()
 def add_to(
     lexicons: Lexicons,
     tables: Sequence[Source] = (),
