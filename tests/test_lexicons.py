@@ -182,6 +182,7 @@ def test_accents_that_the_corpus_does_without():
     lexicons = learn_lexicons([pairs], pairs.languages, parse_directions("all", pairs.languages))
     assert translate(lexicons, "sané gedé", Direction("ban", "ind")) == "yang besar"
     assert translate(lexicons, "sane Gedé Agung", Direction("ban", "ind")) == "yang Gedé Agung"
+    assert translate(lexicons, "déjà vu sané jaen", Direction("ban", "ind")) == "déjà vu yang enak"
 
 
 def test_text_without_translations_teaches_words_by_their_company(train, test, tmp_path):

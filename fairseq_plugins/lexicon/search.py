@@ -79,7 +79,8 @@ class Search:
         order, starts = best_first(options.places, utilities), run_starts(options.places)
         chosen = order[starts]
         ids, spelt = options.ids[chosen], self._as_the_corpus_spells(options)
-        written = np.where((ids == learnt.ids) & (text.capitals > 0), text.ids, spelt[chosen])
+        keeps_accents = (text.capitals > 0) | (self.proposer.target.counts[ids] == 0)  # a name, or a foreign word
+        written = np.where((ids == learnt.ids) & keeps_accents, text.ids, spelt[chosen])
         logits = unlike_text.doubted(prior + corrections.get("present", 0), options, novelties)
         confidences = np.where(is_word, sigmoid(logits[chosen]), 1)
         behind = np.log(utilities[chosen][options.places] / utilities[order])
