@@ -7,6 +7,7 @@ nothing is pruned. The peers get batches sorted by length, and CTranslate2 one p
 
 import csv
 import logging
+import os
 import tempfile
 import time
 import warnings
@@ -157,6 +158,7 @@ def systems(model: Path, length: int) -> dict[str, Callable[[], Translate]]:
 
 def timed(system: Callable[[], Translate], calls: list[list[str]]) -> Timed:
     translate = system()  # anew, so that the lexicons remember no word
+    os.sync()  # or a core is busy writing out the model that was just made
     translate(["Terima kasih."])
     started, cores_started = time.perf_counter(), time.process_time()
     output = [line for call in calls for line in translate(call)]

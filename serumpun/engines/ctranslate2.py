@@ -1,5 +1,6 @@
 """Searching and scoring with a CTranslate2 export, without importing torch."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
@@ -9,18 +10,21 @@ import ctranslate2
 
 from fairseq_plugins.core.cores import available_cores
 from fairseq_plugins.core.errors import UserError
+from fairseq_plugins.core.spec import Shape
 from fairseq_plugins.core.vocabulary import EOS, Vocabulary
 from fairseq_plugins.decoding.options import Hypothesis, Request, SearchOptions, Tree
 
 _MOST_WORKERS = 8  # each holds a batch in memory
+_LEAST_WIDTH_FOR_THREADS = 512  # a narrower network's products are too small to share between cores
+_MOST_THREADS = 4  # of one worker. CTranslate2's own default
 _SENTENCES_AT_ONCE, _SCORED_PIECES_AT_ONCE = 32, 1024
 
 
 class Ctranslate2Search:
     batch_tokens = 200_000  # only how often progress is told: CTranslate2 forms its own batches
 
-    def __init__(self, folder: Path, vocabulary: Vocabulary, device: str) -> None:
-        self.folder, self.vocabulary, self.device = folder, vocabulary, device
+    def __init__(self, folder: Path, shape: Shape, vocabulary: Vocabulary, device: str) -> None:
+        self.folder, self.shape, self.vocabulary, self.device = folder, shape, vocabulary, device
         self._ids = {symbol: index for index, symbol in enumerate(vocabulary.symbols)}
         self._translators: dict[tuple[int, bool], ctranslate2.Translator] = {}  # by language, and if it samples
 
@@ -51,9 +55,9 @@ class Ctranslate2Search:
             raise UserError(
                 f"{self.folder.parent} was exported without {language}. Export again, with --to {language}."
             )
-        workers = 1 if is_sampling else min(available_cores(), _MOST_WORKERS)  # one draws in a fixed order
+        workers, threads = (1, 1) if is_sampling else _workers_and_threads(self.shape)  # one draws in a fixed order
         try:
-            translator = ctranslate2.Translator(str(path), self.device, inter_threads=workers, intra_threads=1)
+            translator = ctranslate2.Translator(str(path), self.device, inter_threads=workers, intra_threads=threads)
             if self.device != "cpu":  # it loads cuBLAS only for its first product
                 translator.score_batch([self._symbols([EOS])], [self._symbols([EOS])])
         except (RuntimeError, ValueError) as error:
@@ -73,10 +77,11 @@ class Ctranslate2Search:
             "sampling_topp": options.top_p,
             "sampling_temperature": options.temperature,
         }
-        results = self._translator(frame.language, options).translate_batch(
+        translator = self._translator(frame.language, options)
+        results = translator.translate_batch(
             [self._symbols(request.frame.source(request.source)) for request in requests],
             target_prefix=[forced] * len(requests) if forced else None,
-            max_batch_size=_SENTENCES_AT_ONCE,
+            max_batch_size=min(_SENTENCES_AT_ONCE, math.ceil(len(requests) / translator.num_translators)),
             beam_size=1 if options.sampling else options.beam,
             num_hypotheses=options.nbest if options.sampling else options.beam,
             length_penalty=options.length_penalty,
@@ -123,6 +128,15 @@ class Ctranslate2Search:
                 by_number |= {number: values[span] for number, span in sentence.spans.items()}
             found.append([by_number[number] for number in range(len(by_number))])
         return found
+
+
+def _workers_and_threads(shape: Shape) -> tuple[int, int]:
+    """Workers take a batch each. Threads share one, and so speed up a single sentence too."""
+    cores = available_cores()
+    if shape.embed_dim < _LEAST_WIDTH_FOR_THREADS:
+        return min(cores, _MOST_WORKERS), 1
+    workers = math.ceil(cores / _MOST_THREADS)
+    return min(workers, _MOST_WORKERS), cores // workers
 
 
 @dataclass

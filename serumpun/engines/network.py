@@ -18,19 +18,16 @@ def open_network(
     """Without a `device`, a model runs on a GPU if there is one, and an export on the CPU. An export needs no torch."""
     spec, vocabulary = load_spec(folder)
     spec.require_trained()
-    is_export = (folder / CTRANSLATE2_FOLDER).is_dir()
-    search = (
-        _exported_search(folder, vocabulary, device) if is_export else _torch_search(folder, spec, vocabulary, device)
-    )
-    return NetworkEngine(spec, vocabulary, search, lexicons, given_words)
+    open_search = _exported_search if (folder / CTRANSLATE2_FOLDER).is_dir() else _torch_search
+    return NetworkEngine(spec, vocabulary, open_search(folder, spec, vocabulary, device), lexicons, given_words)
 
 
-def _exported_search(folder: Path, vocabulary: Vocabulary, device: str | None) -> Search:
+def _exported_search(folder: Path, spec: ModelSpec, vocabulary: Vocabulary, device: str | None) -> Search:
     with explaining_missing_extras():
         from .ctranslate2 import Ctranslate2Search
 
     # Its GPU build needs CUDA 12's cuBLAS, which a machine with a GPU may well lack.
-    return Ctranslate2Search(folder / CTRANSLATE2_FOLDER, vocabulary, device or "cpu")
+    return Ctranslate2Search(folder / CTRANSLATE2_FOLDER, spec.shape, vocabulary, device or "cpu")
 
 
 def _torch_search(folder: Path, spec: ModelSpec, vocabulary: Vocabulary, device: str | None) -> Search:
