@@ -2,12 +2,12 @@
 
 MODEL, a model/ folder of recipes/nusax.sh, translates the ind-jav test set, as a file and then one
 sentence at a time. The other shapes have random weights, so their outputs have a fixed length and
-nothing is pruned. The peers get batches sorted by length, and CTranslate2 one per core.
+nothing is pruned. The peers get batches sorted by length, and CTranslate2 one per core. Each system has a
+process of its own, since one's idle threads slow the next.
 """
 
 import csv
 import logging
-import os
 import tempfile
 import time
 import warnings
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from contenders import SHAPES, starting_point, stock_fairseq
+from contenders import SHAPES, alone, starting_point, stock_fairseq
 from measure import measure
 
 from fairseq_plugins.core.bleu import bleu_metric
@@ -137,16 +137,16 @@ def stock_ctranslate2(model: Path, length: int) -> Translate:
 
 
 def systems(model: Path, length: int) -> dict[str, Callable[[], Translate]]:
-    alone = partial(ours, model, length, draft_weight=0)
+    undrafted = partial(ours, model, length, draft_weight=0)
     found = {
-        "network alone": alone,
+        "network alone": undrafted,
         "stock fairseq": partial(fairseq, model, length),
         "transformers": partial(transformers, model, length),
         "stock CTranslate2": partial(stock_ctranslate2, model, length),
     }
     if length:
         return found | {
-            "network alone, fp32": partial(alone, precision="fp32"),
+            "network alone, fp32": partial(undrafted, precision="fp32"),
             "export, int8": partial(our_export, model, length, "int8"),
         }
     return found | {
@@ -158,11 +158,14 @@ def systems(model: Path, length: int) -> dict[str, Callable[[], Translate]]:
 
 def timed(system: Callable[[], Translate], calls: list[list[str]]) -> Timed:
     translate = system()  # anew, so that the lexicons remember no word
-    os.sync()  # or a core is busy writing out the model that was just made
     translate(["Terima kasih."])
     started, cores_started = time.perf_counter(), time.process_time()
     output = [line for call in calls for line in translate(call)]
     return Timed(time.perf_counter() - started, time.process_time() - cores_started, output)
+
+
+def in_file_and_singly(system: Callable[[], Translate], lines: list[str], singles: int) -> tuple[Timed, Timed]:
+    return timed(system, [lines]), timed(system, [[line] for line in lines[:singles]])
 
 
 def compare(name: str, model: Path, pairs: list[tuple[str, str]], only: list[str] | None) -> None:
@@ -173,7 +176,7 @@ def compare(name: str, model: Path, pairs: list[tuple[str, str]], only: list[str
     for label, system in systems(model, work.length).items():
         if only and label not in only:
             continue
-        in_file, singly = timed(system, [lines]), timed(system, [[line] for line in lines[: work.singles]])
+        (in_file, singly), _ = alone(in_file_and_singly, system, lines, work.singles)
         figures = [
             sum(sizes[: len(run.output)]) / seconds
             for run in (in_file, singly)
