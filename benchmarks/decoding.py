@@ -7,10 +7,8 @@ process of its own, since one's idle threads slow the next.
 """
 
 import csv
-import logging
 import tempfile
 import time
-import warnings
 from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
@@ -210,8 +208,6 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", default=list(WORK), help=f"of {', '.join(WORK)} (default: all)")
     parser.add_argument("--only", nargs="+", metavar="SYSTEM", help="as they are named in the output")
     args = parser.parse_args()
-    logging.disable(logging.WARNING)
-    warnings.simplefilter("ignore")
     for name in args.shapes:
         with tempfile.TemporaryDirectory() as scratch:
             model = Path(scratch, "model")  # its exports go beside it
