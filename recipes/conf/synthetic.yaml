@@ -1,7 +1,7 @@
 # A small model, on the lexicons' synthetic pairs as well as the real ones. The fields are explained in common.yaml.
 # The values were chosen on NusaX's validation set.
 
-updates: 5000 # 15 to 30 core-minutes
+updates: 5000 # about 30 core-minutes without bf16
 passes: 12 # real pairs are at most a third of the text, so each is then seen four times
 most_updates: 100000
 warmup: 1/25
